@@ -10,7 +10,7 @@ demo: $(VENV)/.installed-plot
 test: lint
 	$(BIN)/pytest -m "not slow"
 
-test-all: lint
+test-all: lint $(VENV)/.installed-dev-all
 	$(BIN)/pytest
 
 lint: $(VENV)/.installed-dev

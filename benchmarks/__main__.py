@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import (
+    complete,
     crossover,
     crowd,
     crowd_quality,
@@ -25,6 +26,9 @@ from benchmarks import (
 TABLES = {
     "hdbscan": hierarchy.hdbscan_table,
     "spanning-tree": hierarchy.spanning_tree_table,
+    "metrics": complete.metrics_table,
+    "wide": complete.wide_table,
+    "after-the-fit": complete.after_the_fit_table,
     "dbscan": methods.dbscan_table,
     "kdvr-and-peaks": methods.kdvr_and_peaks_table,
     "monitor": crowd.monitor_table,

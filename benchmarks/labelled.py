@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from covey.methods.scale import scaled
+from covey.methods.scale import Scale
 
 DATA = Path(os.environ.get("COVEY_DATA") or Path(__file__).parents[2] / "shared/data")
 
@@ -16,7 +16,7 @@ def public_sets():
     for path in sorted(DATA.glob("clusters/*/*.csv.gz")):
         table = np.loadtxt(path, delimiter=",", skiprows=1)
         sets[path.name.removesuffix(".csv.gz")] = (
-            scaled(table[:, :-1], "minmax"),
+            Scale.fitted(table[:, :-1], "minmax").apply(table[:, :-1]),
             table[:, -1].astype(int),
         )
     if not sets:

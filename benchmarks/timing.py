@@ -15,7 +15,7 @@ def median_ms(work, inputs, budget_s=1.5):
     time.sleep(0.3)  # The last library's OpenMP threads spin for a while after its call.
     work(inputs[0][:3000])  # Compiles whatever needs it.
     times, deadline = [], time.perf_counter() + budget_s
-    while time.perf_counter() < deadline or (len(times) < 3 and times[0] < 3 * budget_s):
+    while not times or time.perf_counter() < deadline or (len(times) < 3 and times[0] < 3 * budget_s):
         X = inputs[len(times) % len(inputs)]
         started = time.perf_counter()
         work(X)
@@ -23,13 +23,13 @@ def median_ms(work, inputs, budget_s=1.5):
     return statistics.median(times) * 1000
 
 
-def interleaved_ms(works, inputs, budget_s=1.0):
+def interleaved_ms(works, inputs, budget_s=1.0, least_rounds=6):
     """`median_ms` of each work. They take turns, so that a busy spell slows them all alike.
 
     Only for covey against itself: other libraries leave threads spinning.
     """
     times, deadline = [], time.perf_counter() + budget_s
-    while time.perf_counter() < deadline or len(times) < 6:
+    while time.perf_counter() < deadline or len(times) < least_rounds:
         X, marks = inputs[len(times) % len(inputs)], [time.perf_counter()]
         for work in works:
             work(X)

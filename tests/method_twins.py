@@ -13,8 +13,9 @@ def distances(X):
     return np.sqrt(squared_distances(X, X))
 
 
-def dbscan(X, eps, min_samples, weights):
-    near, distance = squared_distances(X, X) <= eps * eps, distances(X)
+def dbscan(X, eps, min_samples, weights, distance=None):
+    distance = distances(X) if distance is None else distance
+    near = distance <= eps
     core = near @ weights >= min_samples
     component = connected_components(near & core & core[:, None])[1]
     labels = np.full(len(X), -1)

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from samples import blobs, research_data
 
 import covey
-from covey.sinks.files import whole_file
+from covey.files import whole_file
 
 B = blobs(60)
 TABLE = pl.DataFrame({"code": ["007", "a,b", "1.50"] * 20, "u": B[:, 0], "v": B[:, 1]})
@@ -110,16 +110,15 @@ def test_reads_a_pipe_and_loads_no_scikit_learn():
 
 
 def test_a_terminal_shows_progress_on_long_work(command, monkeypatch):
-    from covey.cli import console
     from covey.compute import progress
 
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(console, "_PATIENCE_S", 0)
+    monkeypatch.setattr(progress, "_PATIENCE_S", 0)
     screen = io.StringIO()
     screen.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", screen)
-    with console.progress_bar("Waiting"):
+    with progress.progress_bar("Waiting"):
         while "Waiting" not in screen.getvalue():
             pass
         progress.report("Working", 0.5)

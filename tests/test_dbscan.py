@@ -20,7 +20,7 @@ def test_equals_the_twin(X, quantile, min_samples, weighted):
     weights[0] = 1
     found = dbscan(X, eps, min_samples, weights if weighted else None)
     labels, core = twins.dbscan(X, eps, min_samples, weights if weighted else np.ones(len(X)))
-    assert np.array_equal(found.is_core, core)
+    assert np.array_equal(found.core_sample_indices, np.flatnonzero(core))
     assert np.array_equal(found.labels, labels)
 
 

@@ -18,7 +18,12 @@ THREE = np.repeat([0, 1, 2], 100)
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
 @parametrize_with_checks(
     [covey.HDBSCAN(), covey.DBSCAN(), covey.KDVR(), covey.KDVR(5)]
-    + [covey.DensityPeaks(variant=variant) for variant in ("dpc", "knn", "nnn", "cm")]
+    + [covey.DensityPeaks(variant=variant) for variant in ("dpc", "knn", "nnn", "cm")],
+    expected_failed_checks=lambda estimator: dict.fromkeys(
+        [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+        * isinstance(estimator, covey.HDBSCAN),
+        "it shuffles the rows, and then expects the clusters to keep their numbers",
+    ),
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)

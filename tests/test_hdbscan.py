@@ -12,6 +12,8 @@ import covey
 from covey.hierarchy.spanning import choose_algorithm
 from covey.methods.hdbscan import hdbscan
 
+pytestmark = pytest.mark.filterwarnings("ignore:Rows are repeated")
+
 ALGORITHMS = "prim", "boruvka"
 THREE = np.repeat([0, 1, 2], 100)
 
@@ -62,7 +64,8 @@ def test_spanning_tree_is_minimal_and_its_edges_are_real(X, k, algorithm):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_result_ignores_row_order_algorithm_and_threads(shape, n, dimension):
     X = sample(shape, n, dimension)
-    labels, probabilities = hdbscan(X, 8, algorithm="prim", n_jobs=1)
+    first = hdbscan(X, 8, algorithm="prim", n_jobs=1)
+    labels, probabilities = first.labels, first.probabilities
     for n_jobs in 1, 2, 5:
         order = np.random.default_rng(n_jobs).permutation(n)
         found = hdbscan(X[order], 8, algorithm="boruvka", n_jobs=n_jobs)
@@ -150,9 +153,11 @@ def test_fewer_rows_than_min_samples_are_noise():
 def test_equal_rows():
     assert set(hdbscan(np.ones((20_000, 2))).labels) == {-1}
     assert set(hdbscan(np.ones((20_000, 2)), allow_single_cluster=True).labels) == {0}
-    labels, probabilities = hdbscan(np.repeat([[0, 0], [5, 5]], 100, axis=0))
-    assert labels.tolist() == [0] * 100 + [1] * 100
-    assert set(probabilities) == {1}
+    piles = hdbscan(np.repeat([[0, 0], [5, 5]], 100, axis=0))
+    assert piles.labels.tolist() == [0] * 100 + [1] * 100
+    assert set(piles.probabilities) == {1}
+    with pytest.warns(covey.DataWarning, match="repeated 12 times"):
+        assert hdbscan(np.repeat(blobs()[::5], 12, axis=0), 10).labels.max() + 1 == 60
     assert hdbscan(np.r_[blobs(), np.tile(blobs()[0], (30, 1))], 10).probabilities.min() > 0
 
 

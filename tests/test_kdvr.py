@@ -10,6 +10,7 @@ import covey
 from benchmarks import labelled
 from covey.estimators.scores import scores
 from covey.methods.canonical import canonical
+from covey.methods.dataset import Dataset
 from covey.methods.kdvr import choice, kdvr, merging
 from covey.methods.kdvr.borders import Terrain, find_borders
 from covey.methods.kdvr.voting import find_basins
@@ -33,7 +34,7 @@ def test_equals_the_twin(X, k, p, merge):
 
 
 def indexed(X):
-    tree = canonical(X, None).tree
+    tree = canonical(Dataset(X), None).tree
     return tree, nearest(tree, 57)
 
 

@@ -11,6 +11,7 @@ from covey.compute import lanes
 from covey.compute.exponential import decay
 from covey.compute.kernel import kernel
 from covey.methods.canonical import canonical
+from covey.methods.dataset import Dataset
 from covey.methods.peaks import density_peaks
 from covey.neighbors.quantile import distance_quantile
 
@@ -34,7 +35,9 @@ def test_decay_is_the_exponential():
 def test_distance_quantile(X, share):
     pairs = pdist(X)
     expected = np.quantile(pairs, share) or pairs.min(where=pairs > 0, initial=pairs.max())
-    assert distance_quantile(canonical(X, 1).tree, share, 1) == pytest.approx(expected, rel=1e-13)
+    assert distance_quantile(canonical(Dataset(X), 1).tree, share, 1) == pytest.approx(
+        expected, rel=1e-13
+    )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

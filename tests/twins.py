@@ -23,8 +23,8 @@ def nearest(points, k, queries=None):
     return rows, np.take_along_axis(distance, rows, axis=1)
 
 
-def mutual_reachability(X, min_samples, alpha=1.0):
-    distance = np.sqrt(squared_distances(X, X))
+def mutual_reachability(X, min_samples, alpha=1.0, distance=None):
+    distance = np.sqrt(squared_distances(X, X)) if distance is None else distance
     core = np.sort(distance, axis=1)[:, min_samples - 1]
     return np.maximum(distance / alpha, np.maximum(core[:, None], core[None, :]))
 
@@ -92,13 +92,14 @@ def hdbscan(
     allow_single_cluster=False,
     max_cluster_size=None,
     alpha=1.0,
+    distance=None,
 ):
     """Labels and probabilities, from the connected components of the full graph at each level."""
     n, k, epsilon = len(X), min_samples or min_cluster_size, cluster_selection_epsilon
     labels, strengths = np.full(n, -1), np.zeros(n)
     if n < max(k, min_cluster_size):
         return labels, strengths
-    graph = mutual_reachability(np.asarray(X, float), k, alpha)
+    graph = mutual_reachability(np.asarray(X, float), k, alpha, distance)
     for row in graph if graph.any() else []:
         row[row == 0] = row[row > 0].min() / 2
     levels = np.unique(spanning_weights(graph))[::-1]

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from covey.compute.progress import progress_bar as progress_bar
     from covey.crowd.monitor import Monitor as Monitor
     from covey.crowd.site import Site as Site
     from covey.errors import DataWarning as DataWarning
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from covey.estimators.peaks import DensityPeaks as DensityPeaks
     from covey.methods.hdbscan import spanning_tree as spanning_tree
     from covey.methods.scores import clustering_accuracy as clustering_accuracy
+    from covey.methods.validity import dbcv as dbcv
+    from covey.storage.models import load as load
+    from covey.storage.models import save as save
     from covey.stream.stream import Stream as Stream
 
 __version__ = "0.1.0"
@@ -26,6 +30,10 @@ _HOMES = {
     "DensityPeaks": "estimators.peaks",
     "KDVR": "estimators.kdvr",
     "clustering_accuracy": "methods.scores",
+    "dbcv": "methods.validity",
+    "load": "storage.models",
+    "save": "storage.models",
+    "progress_bar": "compute.progress",
     "Monitor": "crowd.monitor",
     "Site": "crowd.site",
     "Stream": "stream.stream",

@@ -7,9 +7,9 @@ import click
 
 from covey.cli import console, methods
 from covey.cli.console import counted
+from covey.errors import InputError
 
 if TYPE_CHECKING:
-    from covey.sources.features import Features
     from covey.sources.table import Table
 
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--truth", metavar="COLUMN", help="Score the clusters against these classes.")
 @console.encoding_option
 @click.option("--plot", type=console.OUTPUT_FILE, help="Draw the clusters to a .png, .svg or .pdf.")
+@click.option("--save", type=console.OUTPUT_FILE, help="Keep the model, for `covey predict`.")
 @methods.options
 def cluster(
     file: Path,
@@ -32,33 +33,52 @@ def cluster(
     truth: str | None,
     encoding: str | None,
     plot: Path | None,
+    save: Path | None,
     **settings: Any,
 ) -> None:
     """Cluster the rows of FILE, a CSV or Parquet table.
 
     Writes the table with `cluster` and `probability` added. Noise is cluster -1.
     """
-    from covey.methods.scale import scaled
-    from covey.sinks import files, pictures
+    from covey.compute.progress import progress_bar
+    from covey.files import check_outputs
+    from covey.methods.scale import Scale
+    from covey.sinks import pictures
     from covey.sinks.table import output_format
-    from covey.sources.features import find_column, is_geographic, select_features
+    from covey.sources.features import find_column, on_the_earth, select_features
     from covey.sources.table import read_table
 
-    run = methods.bind(method, settings)
-    files.check_outputs([output, plot], [file])
+    run, settings = methods.bind(method, settings)
+    check_outputs([output, plot, save], [file])
     output_format(output)
     if plot:
         pictures.picture_format(plot)
 
-    with console.progress_bar("Reading"):
+    with progress_bar("Reading"):
         table = read_table(file, encoding)
         classes = None if truth is None else find_column(table, truth)
         features = select_features(table, None if columns is None else columns.split(","), classes)
-    _describe(table, features)
-    with console.progress_bar("Clustering"):
-        result = run(scaled(features.points, scale) if scale else features.points)
-    summary = _write(output, table, result)
+    places = None
+    if settings.get("metric", None if scale else "earth") == "earth":
+        places = on_the_earth(table, features)
+    console.describe(table, features := places or features, "Clustering")
+    if places:
+        settings["metric"] = "earth"
+        console.note("These are places on the Earth, so distances are in metres.")
+        if method == "dbscan" and "eps" not in settings:
+            raise InputError(
+                "Give --eps in metres: the distance within which places are neighbours."
+            )
+    scaling = Scale.fitted(features.points, scale) if scale else None
+    with progress_bar("Clustering"):
+        result = run(scaling.apply(features.points) if scaling else features.points, **settings)
+    summary = write_labelled(output, table, result.labels, getattr(result, "probabilities", None))
+    names = [table.title(column) for column in features.used]
 
+    if save:
+        from covey.storage.tables import save_result
+
+        save_result(save, method, settings, result, names, scaling)
     if classes is not None:
         from covey.estimators.scores import scores
 
@@ -67,37 +87,26 @@ def cluster(
     if plot:
         from covey.plots.methods import result_figure
 
-        step = -1 if is_geographic(table, features.used) else 1  # A map has longitude across.
-        names = [table.title(column) for column in features.used][::step]
-        with console.progress_bar("Drawing"):
-            figure = result_figure(features.points[:, ::step], result, names)
+        step = -1 if places else 1  # A map has longitude across.
+        with progress_bar("Drawing"):
+            figure = result_figure(features.points[:, ::step], result, names[::step])
             figure.suptitle(f"{file.name}: {summary}", parse_math=False)
             pictures.save_figure(figure, plot)
 
 
-def _describe(table: "Table", features: "Features") -> None:
-    def listed(items: list[str]) -> str:
-        return ", ".join(items if len(items) <= 40 else [*items[:30], "...", items[-1]])
-
-    names = [table.title(column) for column in features.used]
-    console.note(f"Clustering on {counted(len(names), 'column')}: {listed(names)}.")
-    if features.left_out:
-        others = [f"{table.title(column)} ({why})" for column, why in features.left_out.items()]
-        console.note(f"Left out: {listed(others)}. Choose with --columns.")
-
-
-def _write(output: Path | None, table: "Table", result: Any) -> str:
-    """Write the table with the result, and return a few words about it."""
+def write_labelled(output: Path | None, table: "Table", labels: Any, probabilities: Any) -> str:
+    """Write the table with its labels, and return a few words about them."""
     import polars as pl
 
+    from covey.compute.progress import progress_bar
     from covey.sinks.table import free_names, write_table
 
-    labels = result.labels
-    probabilities = getattr(result, "probabilities", (labels >= 0).astype(float))
+    probabilities = (labels >= 0).astype(float) if probabilities is None else probabilities
     added = free_names(table.names, ["cluster", "probability"])
     cells = [*table.cells.get_columns(), pl.Series(labels), pl.Series(probabilities)]
-    with console.progress_bar("Writing", wanted=output is not None):
+    with progress_bar("Writing", wanted=output is not None):
         write_table(output, [*table.names, *added], cells, was_text=table.lines is not None)
-    summary = f"{counted(labels.max() + 1, 'cluster')}, {(labels < 0).mean():.1%} noise"
+    n_clusters = cells[-2].filter(labels >= 0).n_unique()
+    summary = f"{counted(n_clusters, 'cluster')}, {(labels < 0).mean():.1%} noise"
     console.note(f"{counted(len(labels), 'row')}: {summary}. Added {' and '.join(added)}.")
     return summary

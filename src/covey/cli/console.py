@@ -1,12 +1,14 @@
 """Notes and progress, on standard error."""
 
-import contextlib
 import sys
-import threading
-from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from covey.sources.features import Features
+    from covey.sources.table import Table
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 SETTINGS_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -25,9 +27,6 @@ encoding_option = click.option(
     "--encoding", callback=_known_encoding, help="Of a text file that is not in Unicode."
 )
 
-# Work that ends sooner than this shows no bar.
-_PATIENCE_S = 0.7
-
 
 def note(message: str) -> None:
     """Print one line. It may quote a file, whose control characters must not reach a terminal."""
@@ -39,29 +38,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-@contextlib.contextmanager
-def progress_bar(stage: str, wanted: bool = True) -> Iterator[None]:
-    """On a terminal, show the library's progress reports once the work proves long."""
-    if not (wanted and sys.stderr.isatty()):
-        yield
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn
+def describe(table: "Table", features: "Features", doing: str) -> None:
+    """Say which columns are used, and why the others are not."""
 
-    from covey.compute import progress
+    def listed(items: list[str]) -> str:
+        return ", ".join(items if len(items) <= 40 else [*items[:30], "...", items[-1]])
 
-    columns = SpinnerColumn(), *Progress.get_default_columns()[:3]
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(stage, total=None)
-    timer = threading.Timer(_PATIENCE_S, bar.start)
-    timer.start()
-    try:
-        with progress.listening(
-            lambda stage, done: bar.update(task, description=stage, completed=done, total=1)
-        ):
-            yield
-    finally:
-        timer.cancel()
-        timer.join()
-        if bar.live.is_started:
-            bar.stop()
+    names = [table.title(column) for column in features.used]
+    note(f"{doing} on {counted(len(names), 'column')}: {listed(names)}.")
+    if features.left_out:
+        others = [f"{table.title(column)} ({why})" for column, why in features.left_out.items()]
+        note(f"Left out: {listed(others)}. Choose with --columns.")

@@ -23,11 +23,12 @@ _SAYINGS = {
 @click.option("--plot", type=console.OUTPUT_FILE, default="covey-demo.png", help="The picture.")
 def demo(seed: int, plot: Path) -> None:
     """Watch a simulated crowd, as five parties cross a square."""
+    from covey import files
     from covey.crowd import simulator
     from covey.crowd.monitor import Monitor
     from covey.crowd.summary import Summary
     from covey.plots.crowd import story_figure
-    from covey.sinks import files, pictures
+    from covey.sinks import pictures
 
     files.check_outputs([plot], [])
     console.note("Five parties cross a 40 m square. The first run compiles for a while.")

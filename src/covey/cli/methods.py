@@ -10,8 +10,22 @@ from covey.errors import InputError
 
 NAMES = "hdbscan", "kdvr", "dbscan", "peaks"
 
+
+def _size(text: str) -> int | str:
+    return "auto" if text.lower() == "auto" else click.INT(text)
+
+
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--min-cluster-size": {"type": int, "help": "hdbscan: fewest rows in a cluster. [default: 5]"},
+    "--metric": {
+        "type": str.lower,
+        "metavar": "NAME",
+        "help": "Such as manhattan or cosine. [default: euclidean; earth for latitude, longitude]",
+    },
+    "--min-cluster-size": {
+        "type": _size,
+        "metavar": "N|auto",
+        "help": "hdbscan: fewest rows in a cluster. [default: 5]",
+    },
     "--min-samples": {"type": int, "help": "hdbscan, dbscan: larger calls more rows noise."},
     "--cluster-selection-method": {"type": click.Choice(["eom", "leaf"]), "help": "hdbscan."},
     "--cluster-selection-epsilon": {
@@ -20,12 +34,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--allow-single-cluster": {"is_flag": True, "help": "hdbscan: all rows may be one cluster."},
     "--max-cluster-size": {"type": int, "help": "hdbscan: most rows in a cluster."},
+    "--assign-noise": {"is_flag": True, "help": "hdbscan: noise joins the nearest cluster."},
     "--algorithm": {"type": click.Choice(["auto", "prim", "boruvka"]), "help": "hdbscan."},
     "--eps": {"type": float, "help": "dbscan: the distance of neighbours. [default: 0.5]"},
     "--n-neighbors": {"type": int, "help": "kdvr, peaks: k. [default: chosen for you]"},
     "--noise-coefficient": {"type": float, "help": "kdvr: p. [default: 1]"},
     "--merge": {"type": click.Choice(["auto", "adhesive", "saddle"]), "help": "kdvr."},
-    "--n-clusters": {"type": int, "help": "peaks: how many centres. [default: chosen for you]"},
+    "--n-clusters": {"type": int, "help": "hdbscan, peaks: how many. [default: chosen for you]"},
     "--variant": {"type": click.Choice(["dpc", "knn", "nnn", "cm"]), "help": "peaks."},
     "--cutoff": {"type": float, "help": "peaks: the distance dc."},
     "--kernel": {"type": click.Choice(["gaussian", "cutoff"]), "help": "peaks."},
@@ -42,15 +57,19 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def bind(method: str, settings: dict[str, Any]) -> Callable[[Any], Any]:
-    """The method as a function of the points. An option that it does not take is an error."""
+def bind(method: str, settings: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """The method's function, and the options given. One that it does not take is an error."""
     from covey.methods.dbscan import dbscan
     from covey.methods.hdbscan import hdbscan
+    from covey.methods.hdbscan.settings import rules_for
     from covey.methods.kdvr import kdvr
     from covey.methods.peaks import density_peaks
 
     function: Any = (hdbscan, kdvr, dbscan, density_peaks)[NAMES.index(method)]
+    taken = {*inspect.signature(function).parameters}
+    if function is hdbscan:
+        taken.update(inspect.signature(rules_for).parameters)
     given = {name: value for name, value in settings.items() if value is not None}
-    for name in given.keys() - inspect.signature(function).parameters.keys():
+    for name in given.keys() - taken:
         raise InputError(f"--{name.replace('_', '-')} is not an option of --method {method}.")
-    return lambda points: function(points, **given)
+    return function, given

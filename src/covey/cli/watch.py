@@ -31,9 +31,10 @@ def watch(
     SOURCE is a track table, obsmat.txt, Juelich text, MOT text or JSON Lines; "-" is standard
     input. Writes one line of JSON for each frame.
     """
+    from covey.compute.progress import progress_bar
     from covey.crowd.site import Site
     from covey.crowd.summary import Summary
-    from covey.sinks.files import check_outputs
+    from covey.files import check_outputs
     from covey.sinks.reports import report_writer
     from covey.sources.opening import STANDARD_INPUT
     from covey.sources.tracks import read_tracks
@@ -53,7 +54,7 @@ def watch(
     try:
         with (
             report_writer(output, overwrite) as write,
-            console.progress_bar("Frames", bool(output)),
+            progress_bar("Frames", bool(output)),
         ):
             for report in reports:
                 write(report)

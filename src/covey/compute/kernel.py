@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -91,12 +92,15 @@ class _PackageCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
+_COMPILES = re.compile(rb"covey\.compute\.(kernel import (?!Array$)|lanes)", re.MULTILINE)
+
+
 @functools.cache
 def _source_digest() -> bytes:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"covey.compute" in source or path.parent.name == "compute":
+        if path.parent.name in ("compute", "neighbors", "spaces") or _COMPILES.search(source):
             digest.update(source)
     return digest.digest()
 

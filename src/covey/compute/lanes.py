@@ -111,13 +111,33 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     return _LANES(left, right), _lanewise(_greater)
 
 
+def _llvm_function(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+        return builder.call(function, vectors)
+
+    return _lanewise(emit)
+
+
 @intrinsic
 def sqrt(_: Any, lanes: Any) -> Any:
-    def emit(builder: Any, vector: Any) -> Any:
-        kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{WIDTH}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+    return _LANES(lanes), _llvm_function("sqrt")
 
-    return _LANES(lanes), _lanewise(emit)
+
+@intrinsic
+def absolute(_: Any, lanes: Any) -> Any:
+    return _LANES(lanes), _llvm_function("fabs")
+
+
+@intrinsic
+def arcsin(_: Any, lanes: Any) -> Any:
+    return _LANES(lanes), _llvm_function("asin")
+
+
+@intrinsic
+def power(_: Any, lanes: Any, exponent: Any) -> Any:
+    return _LANES(lanes, exponent), _llvm_function("pow")
 
 
 @intrinsic

@@ -34,6 +34,11 @@ def spans(count: int, work: int) -> Sequence[Span]:
     return list(pairwise(count * piece // pieces for piece in range(pieces + 1)))
 
 
+def blocks(count: int, size: int) -> Sequence[Span]:
+    """Cut `range(count)` into spans of this size, and a shorter one."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def run(
     task: Callable[[int, int], object], parts: Sequence[Span], n_jobs: int | None, stage: str = ""
 ) -> None:

@@ -15,7 +15,7 @@ def _fused_multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @inline
-def add_exactly(total: float, residue: float, count: int, term: float) -> tuple[float, float]:
+def add_exactly(total: float, residue: float, count: float, term: float) -> tuple[float, float]:
     """Add `count * term` to the sum `total + residue`."""
     product = count * term
     rounded = total + product

@@ -4,14 +4,9 @@ import numpy as np
 
 from covey.compute.kernel import Array
 from covey.crowd.site import Site
-from covey.errors import MissingExtraError
+from covey.extras import require
 
-try:
-    import shapely
-except ImportError:
-    raise MissingExtraError(
-        'Voronoi density needs Shapely. In covey\'s folder, run: pip install ".[voronoi]"'
-    ) from None
+shapely = require("shapely", "voronoi", "Voronoi density")
 
 
 class VoronoiDensity:

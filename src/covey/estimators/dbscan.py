@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from covey.compute.kernel import Array
 from covey.estimators.base import Clusterer
@@ -15,6 +15,7 @@ class DBSCAN(Clusterer):
 
     Core points and noise are scikit-learn's. A border point joins its nearest core point, and on a
     tie the one whose coordinates sort first, so the partition does not depend on row order.
+    `predict` labels a new row in the same way, and as noise if no core point is within `eps`.
 
     Parameters
     ----------
@@ -22,9 +23,10 @@ class DBSCAN(Clusterer):
         Points this far apart or nearer are neighbours.
     min_samples : int, default=5
         A core point has this many neighbours, or this much weight of them, itself included.
-    metric : {"euclidean", "l2", "minkowski"}, default="euclidean"
-    metric_params, p : default=None
-        For now, only those that leave the distance Euclidean.
+    metric, metric_params
+        As in `covey.HDBSCAN`.
+    p : float, default=None
+        The power of the "minkowski" metric, unless `metric_params` gives it.
     algorithm, leaf_size
         Accepted for scikit-learn's sake, and without effect.
     n_jobs : int, default=None
@@ -48,14 +50,13 @@ class DBSCAN(Clusterer):
     """
 
     core_sample_indices_: Array
-    components_: Array
 
     def __init__(
         self,
         eps: float = 0.5,
         *,
         min_samples: int = 5,
-        metric: str = "euclidean",
+        metric: Any = "euclidean",
         metric_params: dict[str, Any] | None = None,
         algorithm: str = "auto",
         leaf_size: int = 30,
@@ -73,10 +74,21 @@ class DBSCAN(Clusterer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. A weight of 2 counts as two equal rows. Ignores `y`."""
-        checks.euclidean_metric(self.metric, self.metric_params, self.p)
         checks.one_of("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
-        X = self._training_data(X)
-        self.labels_, is_core = dbscan(X, self.eps, self.min_samples, sample_weight, self.n_jobs)
-        self.core_sample_indices_ = is_core.nonzero()[0]
-        self.components_ = np.take(X, self.core_sample_indices_, axis=0)
+        result = dbscan(
+            self._training_data(X),
+            self.eps,
+            self.min_samples,
+            sample_weight,
+            metric=self.metric,
+            metric_params=self.metric_params,
+            p=self.p,
+            n_jobs=self.n_jobs,
+        )
+        self._keep(result)
         return self
+
+    @property
+    def components_(self) -> Array:
+        check_is_fitted(self)
+        return self.known_.data.table[self.core_sample_indices_]

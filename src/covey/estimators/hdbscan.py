@@ -1,31 +1,43 @@
 """The HDBSCAN estimator."""
 
+import copy
+import inspect
+import math
 from typing import Any, Self
 
-from covey.compute.kernel import Array
-from covey.estimators.base import Clusterer
+from covey.errors import InputError
+from covey.estimators.fitted import FittedHierarchy
+from covey.hierarchy.spanning import Reach
 from covey.methods import checks
-from covey.methods.hdbscan import hdbscan
+from covey.methods.hdbscan.clustering import cluster
+from covey.methods.hdbscan.settings import Rules, reach_for, rules_for
+from covey.methods.measures import Measure, measure_for
 
 
-class HDBSCAN(Clusterer):
+class HDBSCAN(FittedHierarchy):
     """Exact hierarchical density-based clustering.
 
     The partition depends on the points alone: not on their order, on `algorithm` or on `n_jobs`.
 
     Parameters
     ----------
-    min_cluster_size : int, default=5
-        The fewest points that make a cluster.
+    min_cluster_size : int or "auto", default=5
+        The fewest points that make a cluster. "auto" takes the size whose clusters persist over
+        the widest range of sizes, as PLSCAN does.
     min_samples : int, default=None
         A point's core distance is the radius that covers this many points, itself included, as in
         scikit-learn. (The hdbscan package leaves the point out: add 1 to its value.) Larger values
-        call more points noise. None means `min_cluster_size`.
+        call more points noise. None means `min_cluster_size`, or 5 if that is "auto".
     cluster_selection_epsilon : float, default=0.0
         Clusters that split apart at less than this distance are joined again.
     max_cluster_size : int, default=None
         No cluster is larger than this, whatever the other settings.
-    metric : {"euclidean", "l2", "minkowski"}, default="euclidean"
+    metric : str or callable, default="euclidean"
+        "manhattan", "chebyshev", "minkowski", "cosine", "haversine" (radians), "earth" (latitude
+        and longitude in degrees, distances in metres), "precomputed" (dense or sparse), another of
+        SciPy's, or a function of two rows. docs/metrics.md lists them.
+    metric_params : dict, default=None
+        Such as `{"p": 3}` for "minkowski".
     alpha : float, default=1.0
         Divides the distance between two points, but not their core distances.
     algorithm : {"auto", "prim", "boruvka"}, default="auto"
@@ -39,8 +51,17 @@ class HDBSCAN(Clusterer):
     allow_single_cluster : bool, default=False
         Whether all the data may be one cluster. That cluster holds only its densest points, or
         with `cluster_selection_epsilon`, every point that is in a cluster at that distance.
-    leaf_size, copy
-        Accepted for scikit-learn's sake, and without effect. The input is never written to.
+    cluster_selection_epsilon_max : float, default=inf
+        Excess of mass passes over clusters that split off at more than this distance.
+    cluster_selection_persistence : float, default=0.0
+        Branches whose peak density (1 / distance) is less than this above their split are dropped.
+    n_clusters : int, default=None
+        Exactly this many: the usual clusters, with the last splits undone or more of them made.
+    assign_noise : bool, default=False
+        Give each noise row the label of the nearest clustered row. Its probability stays 0.
+    store_centers, leaf_size, copy
+        Accepted for scikit-learn's sake, and without effect. Centres are always on offer, and the
+        input is never written to.
 
     Attributes
     ----------
@@ -49,9 +70,13 @@ class HDBSCAN(Clusterer):
         that holds NaN or infinity.
     probabilities_ : float64 array of shape (n_samples,)
         Strength of membership: 1 at the heart of a cluster, less towards its edge, 0 for noise.
+    min_cluster_size_ : int
+        The size that was used.
     n_features_in_ : int
     feature_names_in_ : array of str
         Only when `X` has column names.
+
+    Outlier scores, centres, trees and the other attributes are worked out when first read.
 
     Examples
     --------
@@ -61,50 +86,91 @@ class HDBSCAN(Clusterer):
     [0, 0, 0, 1, 1, 1, -1]
     """
 
-    probabilities_: Array
-
     def __init__(
         self,
-        min_cluster_size: int = 5,
+        min_cluster_size: int | str = 5,
         min_samples: int | None = None,
         cluster_selection_epsilon: float = 0.0,
         max_cluster_size: int | None = None,
-        metric: str = "euclidean",
-        *,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
         alpha: float = 1.0,
         algorithm: str = "auto",
         leaf_size: int = 40,
         n_jobs: int | None = None,
         cluster_selection_method: str = "eom",
         allow_single_cluster: bool = False,
+        store_centers: str | None = None,
         copy: bool = False,
+        *,
+        cluster_selection_epsilon_max: float = math.inf,
+        cluster_selection_persistence: float = 0.0,
+        n_clusters: int | None = None,
+        assign_noise: bool = False,
     ) -> None:
         self.min_cluster_size = min_cluster_size
         self.min_samples = min_samples
         self.cluster_selection_epsilon = cluster_selection_epsilon
         self.max_cluster_size = max_cluster_size
         self.metric = metric
+        self.metric_params = metric_params
         self.alpha = alpha
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.n_jobs = n_jobs
         self.cluster_selection_method = cluster_selection_method
         self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
         self.copy = copy
+        self.cluster_selection_epsilon_max = cluster_selection_epsilon_max
+        self.cluster_selection_persistence = cluster_selection_persistence
+        self.n_clusters = n_clusters
+        self.assign_noise = assign_noise
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of `X`, an array-like of shape (n_samples, n_features). Ignores `y`."""
-        checks.euclidean_metric(self.metric)
-        self.labels_, self.probabilities_ = hdbscan(
-            self._training_data(X),
-            self.min_cluster_size,
-            self.min_samples,
-            cluster_selection_method=self.cluster_selection_method,
-            cluster_selection_epsilon=self.cluster_selection_epsilon,
-            allow_single_cluster=self.allow_single_cluster,
-            max_cluster_size=self.max_cluster_size,
-            alpha=self.alpha,
-            algorithm=self.algorithm,
-            n_jobs=self.n_jobs,
-        )
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. A weight of 2 counts as two equal rows. Ignores `y`."""
+        measure, reach, rules, n_jobs = self._settings()
+        self._keep(cluster(self._training_data(X), measure, reach, rules, sample_weight, n_jobs))
         return self
+
+    def reselect(self, **changes: Any) -> Self:
+        """A fitted copy with other clusters from the same hierarchy, without a new search.
+
+        Takes `min_cluster_size`, `max_cluster_size`, `n_clusters`, `allow_single_cluster`,
+        `assign_noise` and the `cluster_selection_*` parameters. `min_samples` stays as it was used.
+        """
+        fitted = self._clustering
+        for name in changes.keys() - inspect.signature(rules_for).parameters.keys():
+            raise InputError(f"{name} changes the hierarchy itself. Fit again instead.")
+        other = copy.copy(self).set_params(**changes, min_samples=self._used_min_samples())
+        other._keep(fitted.under(other._rules()))
+        return other
+
+    def _used_min_samples(self) -> int:
+        return self._clustering.reach.min_samples
+
+    def _settings(self) -> tuple[Measure, Reach, Rules, int | None]:
+        if self.store_centers is not None:
+            checks.one_of("store_centers", self.store_centers, ("centroid", "medoid", "both"))
+            if self.metric == "precomputed":
+                raise InputError("store_centers needs coordinates, not precomputed distances.")
+        rules = self._rules()
+        reach = reach_for(self.min_samples, self.alpha, self.algorithm, rules.min_size)
+        return measure_for(self.metric, self.metric_params), reach, rules, self.n_jobs
+
+    def _sizes(self) -> tuple[Any, Any]:
+        return self.min_cluster_size, self.max_cluster_size
+
+    def _rules(self) -> Rules:
+        least, most = self._sizes()
+        return rules_for(
+            least,
+            self.cluster_selection_method,
+            self.cluster_selection_epsilon,
+            self.allow_single_cluster,
+            most,
+            self.cluster_selection_epsilon_max,
+            self.cluster_selection_persistence,
+            self.n_clusters,
+            self.assign_noise,
+        )

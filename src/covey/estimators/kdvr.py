@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from covey.compute.kernel import Array
 from covey.estimators.base import Clusterer
 from covey.methods import checks
-from covey.methods.kdvr import KDVRResult, kdvr, nearest_labels
+from covey.methods.kdvr import KDVRResult, kdvr
 from covey.plots.methods import stages_figure
 
 if TYPE_CHECKING:
@@ -19,7 +18,8 @@ class KDVR(Clusterer):
     """Clustering by kd-tree and voting rules, which by default needs no parameters.
 
     Each point votes for its densest neighbour. Votes lead to centres, and the centres' basins are
-    merged into clusters. Every finite row gets a cluster: KDVR finds no outliers.
+    merged into clusters. Every finite row gets a cluster: KDVR finds no outliers. `predict`
+    gives a new row the cluster of its nearest core point.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class KDVR(Clusterer):
     merge : {"auto", "adhesive", "saddle"}, default="auto"
         "adhesive" is the paper's test, and "saddle" joins basins unless the density dips between
         them. "auto" is the paper's for a given k, and otherwise tries dips of several depths.
-    n_jobs : int, default=None
+    metric, metric_params, n_jobs
         As in `covey.HDBSCAN`.
 
     Attributes
@@ -54,7 +54,7 @@ class KDVR(Clusterer):
     adhesive_mask_ : bool array of shape (n_samples,)
         The core points with at least as many neighbours in another basin as in their own.
     components_ : float64 array of shape (n_core_samples, n_features)
-        A copy of the core points, for `predict`.
+        A copy of the core points.
 
     Examples
     --------
@@ -71,26 +71,26 @@ class KDVR(Clusterer):
         noise_coefficient: float | str = "auto",
         merge: str = "auto",
         *,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.noise_coefficient = noise_coefficient
         self.merge = merge
+        self.metric = metric
+        self.metric_params = metric_params
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of `X`. Ignores `y`."""
-        X = self._training_data(X)
-        self._keep(kdvr(X, self.n_neighbors, self.noise_coefficient, self.merge, self.n_jobs))
-        self.components_: Array = np.asarray(X[self.basins_ >= 0], np.float64)
+        self._keep(kdvr(self._training_data(X), **self.get_params()))
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The cluster of each row's nearest core point. A training row gets its own label."""
+    @property
+    def components_(self) -> Array:
         check_is_fitted(self)
-        if not np.ma.isMaskedArray(X):
-            X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
-        return nearest_labels(self.components_, self.labels_[self.basins_ >= 0], X, self.n_jobs)
+        return self.known_.data.table[self.basins_ >= 0]
 
     def plot_stages(self, X: Any) -> "Figure":
         """Draw the basins, the adhesive points and the clusters of the training data `X`."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class DensityPeaks(Clusterer):
     """Density-peak clustering: centres are dense points that are far from any denser one.
 
+    `predict` gives a new row the label of its nearest fitted one.
+
     Parameters
     ----------
     n_clusters : int, default=None
@@ -32,7 +34,7 @@ class DensityPeaks(Clusterer):
         Take as centres the points above both, as read off the decision graph.
     halo : bool, default=False
         Label as noise the points less dense than their cluster's border with another.
-    n_jobs : int, default=None
+    metric, metric_params, n_jobs
         As in `covey.HDBSCAN`.
 
     Attributes
@@ -72,6 +74,8 @@ class DensityPeaks(Clusterer):
         min_rho: float | None = None,
         min_delta: float | None = None,
         halo: bool = False,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -82,6 +86,8 @@ class DensityPeaks(Clusterer):
         self.min_rho = min_rho
         self.min_delta = min_delta
         self.halo = halo
+        self.metric = metric
+        self.metric_params = metric_params
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.compute.integers import int64, uint32, uint64
+from covey.compute.integers import uint32, uint64
 from covey.compute.kernel import Array, driver, inline, kernel
 from covey.compute.partitions import find
 from covey.compute.prefetch import prefetch
@@ -17,7 +17,7 @@ from covey.compute.summation import add_exactly
 CLUSTER = np.dtype(
     [
         ("parent", np.uint32),  # The root is its own.
-        ("size", np.uint32),  # points at birth
+        ("size", np.float64),  # the mass of its points at birth
         ("birth", np.float64),  # the height at which it splits off; infinite for the root
         ("death", np.float64),  # the height at which it splits or its last points leave
         ("stability", np.float64),  # sum over its points of 1 / height on leaving - 1 / birth
@@ -31,29 +31,38 @@ class CondensedTree(NamedTuple):
     clusters: Array  # CLUSTER records. The root is first, and parents come before children.
     last_cluster: Array  # by point: the smallest cluster that it belongs to
     exit_height: Array  # by point: the height at which it leaves that cluster
+    masses: Array  # by point; empty if each counts as 1
+
+
+@inline
+def mass_of(masses: Array, point: int) -> float:
+    return masses[point] if len(masses) else 1.0
 
 
 @driver
 def condense(
-    edges: Array, heights: Array, order: Array, min_size: int, max_height: float
+    edges: Array, heights: Array, order: Array, masses: Array, min_size: int, max_height: float
 ) -> CondensedTree:
     """Condense a spanning tree of at least `min_size` >= 2 points.
 
-    `edges` is uint32 (n - 1, 2), and `order` sorts `heights`. In place, heights of 0 are raised,
-    and those above `max_height` become infinite.
+    `edges` is uint32 (n - 1, 2), and `order` sorts `heights`. A point whose mass is `min_size` or
+    more needs an edge to itself as well, at its core distance and before its others in `order`.
     """
-    n = len(heights) + 1
+    n = len(masses) or len(heights) + 1
+    if heights[order[0]] == 0 or max_height < np.inf:
+        heights = heights.copy()
     if heights[order[0]] == 0:
         _lift_piles(edges, heights, order, max_height, np.empty(n, np.uint32), np.empty(n))
     if max_height < np.inf:
         _cut(heights, max_height)
 
-    capacity = 2 * (n // min_size)
+    capacity = 2 * (n if len(masses) else n // min_size)
     clusters, last_cluster = np.empty(capacity, CLUSTER), np.empty(n, np.uint32)
     exit_height = np.empty(n)
     work = np.empty(n, np.int32), np.empty((4, capacity), np.uint32), np.empty(capacity)
-    count = _condense(edges, heights, order, min_size, *work, clusters, last_cluster, exit_height)
-    return CondensedTree(clusters[:count], last_cluster, exit_height)
+    tree = CondensedTree(clusters, last_cluster, exit_height, masses)
+    count = _condense(edges, heights, order, min_size, masses.copy(), *work, tree)
+    return CondensedTree(clusters[:count], last_cluster, exit_height, masses)
 
 
 @kernel
@@ -62,16 +71,19 @@ def _condense(
     heights: Array,
     order: Array,
     min_size: int,
+    group_masses: Array,
     links: Array,
     merges: Array,
     merge_heights: Array,
-    clusters: Array,
-    last_cluster: Array,
-    exit_height: Array,
+    tree: CondensedTree,
 ) -> int:
-    count = _agglomerate(edges, heights, order, min_size, links, exit_height, merges, merge_heights)
+    clusters, last_cluster, exit_height, masses = tree
+    joined = len(masses) + 1 if len(masses) else min_size
+    groups = min_size, joined, group_masses, links
+    count = _agglomerate(edges, heights, order, groups, exit_height, merges, merge_heights)
     count = _resolve_ties(count, merges, merge_heights, clusters)
-    _place_points(min_size, links, merges, clusters[:count], last_cluster, exit_height)
+    _place_points(joined, links, merges, clusters, last_cluster, exit_height)
+    tally(clusters[:count], last_cluster, exit_height, masses)
     return count
 
 
@@ -111,7 +123,8 @@ def _lift_piles(
 # least size, or two merges meeting. These rows of `merges` hold its parent; its union-find link
 # towards the newest merge above it; then, once ties are resolved, its cluster and its count of
 # children. A point's `links` entry is another point of its small group. For the group's root it is
-# minus the group's size, or from the moment that it joins a merge, minus (min_size + that merge).
+# minus the count of its points, or from the moment that it joins a merge, minus (`joined` + that
+# merge), where `joined` is more than any small group's count.
 _PARENT, _NEWEST, _CLUSTER, _CHILDREN = range(4)
 _AHEAD = 12
 
@@ -128,13 +141,13 @@ def _agglomerate(
     edges: Array,
     heights: Array,
     order: Array,
-    min_size: int,
-    links: Array,
+    groups: tuple[int, int, Array, Array],
     exit_height: Array,
     merges: Array,
     merge_heights: Array,
 ) -> int:
     """Add the edges from lightest to heaviest. Returns the number of merges."""
+    min_size, joined, masses, links = groups
     for point in range(len(links)):
         links[point] = -1
     newest, count = merges[_NEWEST], 0
@@ -150,18 +163,23 @@ def _agglomerate(
         if links[small] < links[large]:
             large, small = small, large
         large_size, small_size = -links[large], -links[small]
-        if large_size + small_size < min_size:
+        stays_small = large_size + small_size < min_size
+        if len(masses):
+            masses[large] += masses[small]
+            stays_small = large_size < joined and masses[large] < min_size
+        if stays_small:
             links[large], links[small] = -(large_size + small_size), large
             continue
-        if large_size < min_size:
-            links[large], links[small] = -(min_size + count), large
+        if large_size < joined:
+            links[small] = large  # They are one if the edge is a point's own.
+            links[large] = -(joined + count)
             exit_height[large] = heights[edge]
         else:
-            merge = find(newest, uint32(large_size - min_size))
-            if small_size < min_size:
-                links[small], exit_height[small] = -(min_size + merge), heights[edge]
+            merge = find(newest, uint32(large_size - joined))
+            if small_size < joined:
+                links[small], exit_height[small] = -(joined + merge), heights[edge]
                 continue
-            other = find(newest, uint32(small_size - min_size))
+            other = find(newest, uint32(small_size - joined))
             merges[_PARENT, merge] = merges[_PARENT, other] = newest[merge] = newest[other] = count
         merge_heights[count], newest[count] = heights[edge], count
         count += 1
@@ -195,14 +213,11 @@ def _resolve_ties(count: int, merges: Array, merge_heights: Array, clusters: Arr
             born.parent, born.birth = cluster[above], merge_heights[above]
             cluster[merge] = n_clusters
             n_clusters += 1
-    for index in range(n_clusters):
-        blank = clusters[index]
-        blank.size, blank.death, blank.stability, blank.residue = 0, np.inf, 0.0, 0.0
     return n_clusters
 
 
 @inline
-def _leave(cluster: Any, count: int, height: float) -> None:
+def _leave(cluster: Any, count: float, height: float) -> None:
     cluster.size += count
     cluster.death = min(cluster.death, height)
     cluster.stability, cluster.residue = add_exactly(
@@ -212,24 +227,32 @@ def _leave(cluster: Any, count: int, height: float) -> None:
 
 @inline
 def _place_points(
-    min_size: int,
+    joined: int,
     links: Array,
     merges: Array,
     clusters: Array,
     last_cluster: Array,
     exit_height: Array,
 ) -> None:
-    """Find where each point leaves, and from that each cluster's size, death and stability."""
     for point in range(len(links)):
         root = _group_root(links, uint32(point))
         height = exit_height[point] = exit_height[root]
-        cluster = merges[_CLUSTER, uint32(-links[root] - min_size)]
+        cluster = merges[_CLUSTER, uint32(-links[root] - joined)]
         if height == clusters[cluster].birth:  # It left in the split that made the cluster.
             cluster = clusters[cluster].parent
         last_cluster[point] = cluster
-        _leave(clusters[cluster], 1, height)
+
+
+@kernel
+def tally(clusters: Array, last_cluster: Array, exit_height: Array, masses: Array) -> None:
+    """From where the points leave, find each cluster's size, death and stability."""
+    for index in range(len(clusters)):
+        blank = clusters[index]
+        blank.size, blank.death, blank.stability, blank.residue = 0.0, np.inf, 0.0, 0.0
+    for point in range(len(last_cluster)):
+        _leave(clusters[last_cluster[point]], mass_of(masses, point), exit_height[point])
     for index in range(len(clusters) - 1, -1, -1):
         child = clusters[index]
         child.stability += child.residue
         if index:
-            _leave(clusters[child.parent], int64(child.size), child.birth)
+            _leave(clusters[child.parent], child.size, child.birth)

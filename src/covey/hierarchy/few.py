@@ -8,7 +8,7 @@ import numpy as np
 from covey.compute.kernel import Array, allocating_kernel, inline
 from covey.hierarchy.condense import condense
 from covey.hierarchy.prim import prim
-from covey.hierarchy.selection import Selection, label_points
+from covey.hierarchy.selection import Selection, choose, label_points
 from covey.neighbors.core import core_distances_without_tree
 from covey.neighbors.metrics import Euclidean, euclidean
 
@@ -34,7 +34,8 @@ def _cluster(
     for row in range(n):
         rows[row] = row
     chosen = Selection(*selection)
-    return label_points(condense(edges, weights, order, min_size, chosen.max_height), rows, chosen)
+    tree = condense(edges, weights, order, weights[:0], min_size, chosen.max_height)
+    return label_points(tree, rows, choose(tree, chosen))
 
 
 @inline

@@ -7,45 +7,53 @@ import numpy as np
 from covey.compute.kernel import Array, driver, kernel
 from covey.compute.partitions import NOISE, renumber
 from covey.compute.summation import add_exactly
-from covey.hierarchy.condense import CondensedTree
+from covey.hierarchy.condense import CondensedTree, mass_of
 
 
 class Selection(NamedTuple):
     leaves_only: bool  # otherwise by excess of mass
     allow_root: bool
     epsilon: float  # clusters that split off below this height are joined again
-    max_size: int  # holds against every other setting
+    max_size: float  # holds against every other setting
+    max_birth: float  # excess of mass passes over the clusters that split off above this height
     max_height: float  # heavier edges count as absent: pass it to `condense` too
 
 
+class Choice(NamedTuple):
+    holder: Array  # by cluster: the selected cluster that holds it, or NOISE
+    root_density: float  # the 1 / height that a point must reach to belong to a selected root
+
+
 @driver
-def label_points(tree: CondensedTree, rows: Array, selection: Selection) -> tuple[Array, Array]:
+def choose(tree: CondensedTree, selection: Selection) -> Choice:
+    chosen = np.empty((2, len(tree.clusters)), np.int64)
+    return Choice(chosen[0], _choose(tree, selection, np.empty((len(tree.clusters), 3)), chosen))
+
+
+@driver
+def label_points(tree: CondensedTree, rows: Array, choice: Choice) -> tuple[Array, Array]:
     """Labels and membership strengths, by row. `rows` gives the row of each point of `tree`."""
-    n, count = len(rows), len(tree.clusters)
-    chosen = np.empty((2, count), np.int64)
-    root_density = _choose(tree, selection, np.empty((count, 3)), chosen)
-    labels, strengths = np.empty(n, np.int64), np.empty(n)
-    _label(tree, rows, chosen[0], root_density, labels, strengths)
-    renumber(labels, chosen[1])
+    labels, strengths = np.empty(len(rows), np.int64), np.empty(len(rows))
+    place_points(tree, rows, choice.holder, choice.root_density, labels, strengths)
+    renumber(labels, np.empty(len(tree.clusters), np.int64))
     return labels, strengths
 
 
 @kernel
 def _choose(tree: CondensedTree, selection: Selection, below: Array, chosen: Array) -> float:
-    """Set `chosen[0]` to the selected cluster that holds each cluster, or NOISE.
+    """Set `chosen[0]` to the holders, and return the root's density.
 
-    Returns the density, or 1 / height, that a point must reach to belong to a selected root.
     A row of `below` sums the best stability under a cluster (in two parts) and counts its children.
     """
-    clusters, _, exit_height = tree
-    leaves_only, allow_root, epsilon, max_size, max_height = selection
+    clusters, _, exit_height, masses = tree
+    leaves_only, allow_root, epsilon, max_size, max_birth, max_height = selection
     root_density = 1 / (epsilon if epsilon > 0 else clusters[0].death)
     if max_height < np.inf:
         root_density = 1 / max_height
-    root_size = 0
-    if allow_root:
-        for height in exit_height:
-            root_size += 1 / height >= root_density
+    root_size, top = 0.0, clusters[0].death
+    for point in range(len(exit_height) if allow_root else 0):
+        root_size += mass_of(masses, point) * (1 / exit_height[point] >= root_density)
+        top = max(top, exit_height[point])
 
     holder, rejoined = chosen[0], chosen[1]
     for index in range(len(clusters)):
@@ -55,6 +63,7 @@ def _choose(tree: CondensedTree, selection: Selection, below: Array, chosen: Arr
         allowed = cluster.size <= max_size if index else allow_root and root_size <= max_size
         best = below[index, 0] + below[index, 1]
         wins = below[index, 2] == 0 or (not leaves_only and cluster.stability >= best)
+        wins &= leaves_only or (cluster.birth if index else top) <= max_birth
         selected = allowed and (wins or rejoined[index] != 0)
         holder[index] = index if selected else NOISE
         if index:
@@ -72,7 +81,7 @@ def _choose(tree: CondensedTree, selection: Selection, below: Array, chosen: Arr
 
 
 @kernel
-def _label(
+def place_points(
     tree: CondensedTree,
     rows: Array,
     holder: Array,
@@ -80,10 +89,11 @@ def _label(
     labels: Array,
     strengths: Array,
 ) -> None:
-    clusters, last_cluster, exit_height = tree
+    """Give each row its selected cluster, not yet numbered as a label, and its strength."""
+    clusters, last_cluster, exit_height, _ = tree
     for point in range(len(rows)):
         cluster, height = holder[last_cluster[point]], exit_height[point]
-        if cluster == 0 and 1 / height < root_density:
+        if cluster == 0 and (1 / height < root_density or height == np.inf):
             cluster = NOISE
         strength = 0.0
         if cluster != NOISE:

@@ -1,17 +1,25 @@
 """The minimum spanning tree under mutual reachability, by whichever algorithm is faster."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.compute.kernel import Array
 from covey.hierarchy.boruvka import boruvka
 from covey.hierarchy.prim import prim
+from covey.hierarchy.scanning import first_look, span_by_scanning
 from covey.neighbors import scaling
-from covey.neighbors.core import core_distances, core_distances_without_tree
-from covey.neighbors.kdtree import build_tree
-from covey.neighbors.metrics import euclidean
+from covey.neighbors.core import (
+    core_distances,
+    core_distances_without_tree,
+    weighted_core_distances,
+)
+from covey.neighbors.index import Index, build_index
+from covey.neighbors.kdtree import KDTree
+from covey.neighbors.metrics import Metric
+from covey.neighbors.spaces.base import Space
+from covey.neighbors.spaces.coordinates import Coordinates
 
 # (Dimension, the most points for which Prim beats Boruvka up to that dimension), as measured by
 # `python -m benchmarks crossover`. In wide data Boruvka's threads pay off sooner.
@@ -23,7 +31,16 @@ class SpanningTree(NamedTuple):
 
     edges: Array  # (n - 1, 2) uint32 points
     weights: Array  # (n - 1,) mutual reachability distances, in no order
-    rows: Array  # (n,) uint32: the input row of each point
+    rows: Array  # (n,) uint32: the position in the space of each point
+    cores: Array  # by point: core distances; kept only for points with masses, and else empty
+
+
+class Reach(NamedTuple):
+    """An edge weighs the greatest of its ends' core distances and its length over `alpha`."""
+
+    min_samples: int
+    alpha: float = 1.0
+    algorithm: str = "auto"
 
 
 def choose_algorithm(n: int, dimension: int) -> str:
@@ -37,58 +54,80 @@ def needs_no_tree(n: int, dimension: int, min_samples: int) -> bool:
     return n * (min_samples + 10) <= 3500 and dimension <= 64
 
 
-def span(
-    points: Array, min_samples: int, alpha: float, algorithm: str, n_jobs: int | None
-) -> SpanningTree:
-    """Span `points`, an array that this call may reorder, whose values are `all_ordinary`.
+def span(space: Space, reach: Reach, masses: Array | None, n_jobs: int | None) -> SpanningTree:
+    """Span a space of at least `min_samples` mass. Any coordinates must be `all_ordinary`."""
+    k, alpha, algorithm = reach
+    metric, n, first = space.metric, len(space), None
+    if (
+        isinstance(space, Coordinates)
+        and masses is None
+        and algorithm != "boruvka"
+        and needs_no_tree(n, space.points.shape[1], k)
+    ):
+        core = core_distances_without_tree(space.points, metric, k)
+        edges, reduced = prim(space.points, metric, _stretched(core, metric, alpha))
+        return SpanningTree(edges, metric.expand(reduced) / alpha, space.rows, np.empty(0))
 
-    An edge weighs the greatest of its ends' core distances and its length over `alpha`.
-    """
-    n, dimension = points.shape
-    metric = euclidean(dimension)
-    if algorithm == "auto":
-        algorithm = choose_algorithm(n, dimension)
-
-    if algorithm == "prim" and needs_no_tree(n, dimension, min_samples):
-        rows = np.arange(n, dtype=np.uint32)
-        core = core_distances_without_tree(points, metric, min_samples)
+    index = build_index(space, n_jobs, prefer_tree=algorithm != "auto")
+    if masses is not None:
+        core = weighted_core_distances(index, masses[index.rows], k, n_jobs)
+    elif isinstance(index, KDTree):
+        core = core_distances(index, k, n_jobs)
     else:
-        tree = build_tree(points, metric, n_jobs)
-        rows, core = tree.rows, core_distances(tree, min_samples, n_jobs)
-    if alpha != 1:  # Stretching the cores spares the kernels a division for every pair.
-        core *= metric.reduce(alpha)
+        core, first = first_look(index, k, n_jobs)
+    core = _stretched(core, metric, alpha)
+    edges, reduced = span_index(index, core, algorithm, n_jobs, first)
+    weights, cores = metric.expand(reduced), metric.expand(core[: 0 if masses is None else n])
+    return SpanningTree(
+        edges, weights if alpha == 1 else weights / alpha, index.rows, cores / alpha
+    )
 
-    if algorithm == "prim":
-        edges, reduced = prim(points, metric, core)
-    else:
-        edges, reduced = boruvka(tree, core, n_jobs)
-    weights = metric.expand(reduced)
-    return SpanningTree(edges, weights if alpha == 1 else weights / alpha, rows)
+
+def _stretched(core: Array, metric: Metric, alpha: float) -> Array:
+    """Stretching the cores spares the kernels a division for every pair."""
+    return core if alpha == 1 else metric.reduce(metric.expand(core) * alpha)
+
+
+def span_index(
+    index: Index, core: Array, algorithm: str, n_jobs: int | None, lists: Any = None
+) -> tuple[Array, Array]:
+    """Edges and reduced weights, for any reduced `core` distances by position."""
+    if not isinstance(index, KDTree):
+        return span_by_scanning(index, core, lists, n_jobs)
+    if (choose_algorithm(*index.points.shape) if algorithm == "auto" else algorithm) == "prim":
+        return prim(index.points, index.metric, core)
+    return boruvka(index, core, n_jobs)
 
 
 def span_extremes(
-    points: Array, min_samples: int, alpha: float, algorithm: str, n_jobs: int | None
+    space: Space, reach: Reach, masses: Array | None, n_jobs: int | None
 ) -> SpanningTree:
-    """`span` for finite points of any size.
+    """`span` for finite coordinates of any size.
 
     No one scale suits both ordinary rows and an outlier near float64's limit. Edges too long for
     the fine scale are then replaced by as many of the heaviest edges found at a coarse one, which
     join the same components.
     """
+    if reach.algorithm == "auto":  # A tree copes with distances that overflow.
+        reach = reach._replace(algorithm=choose_algorithm(*space.points.shape))
 
-    def span_at(exponent: int) -> tuple[Array, Array]:
-        tree = span(np.ldexp(points, exponent), min_samples, alpha, algorithm, n_jobs)
-        return tree.rows[tree.edges], tree.weights
+    def span_at(exponent: int) -> tuple[Array, Array, Array]:
+        scaled = Coordinates(np.ldexp(space.points, exponent), space.metric)
+        edges, weights, rows, cores = span(scaled, reach, masses, n_jobs)
+        if masses is not None:
+            cores = np.ldexp(cores, -exponent)[rows.argsort()]
+        return rows[edges], weights, cores
 
     with np.errstate(over="ignore", under="ignore"):
-        fine = scaling.fine_exponent(points)
-        edges, weights = span_at(fine)
+        fine = scaling.fine_exponent(space.points)
+        edges, weights, cores = span_at(fine)
         too_long = np.isinf(weights)
         weights = np.ldexp(weights, -fine)
         if too_long.any():
-            coarse = scaling.coarse_exponent(points)
-            coarse_edges, coarse_weights = span_at(coarse)
+            coarse = scaling.coarse_exponent(space.points)
+            coarse_edges, coarse_weights, coarse_cores = span_at(coarse)
             heaviest = coarse_weights.argsort()[-too_long.sum() :]
             edges[too_long] = coarse_edges[heaviest]
             weights[too_long] = np.ldexp(coarse_weights[heaviest], -coarse)
-    return SpanningTree(edges, weights, np.arange(len(points), dtype=np.uint32))
+            cores = np.where(np.isinf(cores), coarse_cores, cores)
+    return SpanningTree(edges, weights, space.rows, cores)

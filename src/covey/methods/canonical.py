@@ -1,20 +1,17 @@
 """Input in a form that depends on the points alone, so that no tie is broken by row order."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from covey.compute.kernel import Array
-from covey.errors import DataWarning, InputError
-from covey.methods.checks import finite_rows
-from covey.neighbors.kdtree import KDTree, build_tree
-from covey.neighbors.metrics import euclidean
-from covey.neighbors.scaling import all_ordinary, bounded, fine_exponent
+from covey.methods.dataset import Dataset
+from covey.neighbors.components import components_within
+from covey.neighbors.index import Index, build_index
 
 
 class Canonical(NamedTuple):
-    tree: KDTree  # of the finite rows in lexicographic order, so `tree.rows` breaks ties
+    tree: Index  # of the usable rows in lexicographic order, so `tree.rows` breaks ties
     rows: Array  # the input row at each position
     n_rows: int  # in the input
     exponent: int  # coordinates were multiplied by 2 to this power
@@ -26,24 +23,28 @@ class Canonical(NamedTuple):
         return result
 
 
-def pile_numbers(tree: KDTree) -> Array:
-    """For each position of a canonical tree, a number that equal points share."""
+def pile_numbers(tree: Index, n_jobs: int | None) -> Array:
+    """For each position of a canonical tree, a number from 0 that equal points share."""
+    if tree.points is None:
+        piles = components_within(tree, np.ones(len(tree.rows), bool), 5e-324, n_jobs)
+        return np.unique(piles, return_inverse=True)[1]
     ordered = np.empty_like(tree.points)
     ordered[tree.rows] = tree.points
     return np.append(0, (ordered[1:] != ordered[:-1]).any(axis=1).cumsum())[tree.rows]
 
 
-def canonical(points: Array, n_jobs: int | None) -> Canonical:
-    n_rows, exponent, usable = len(points), 0, None
-    if not all_ordinary(points):
-        usable = np.flatnonzero(usable_rows(points))
-        points = points[usable]
-        exponent = fine_exponent(points)
-        points = bounded(points, exponent)
-    order = lexicographic_order(points)
-    tree = build_tree(points.take(order, axis=0), euclidean(points.shape[1]), n_jobs)
-    rows = order[tree.rows]
-    return Canonical(tree, rows if usable is None else usable[rows], n_rows, exponent)
+def canonical(
+    data: Dataset, n_jobs: int | None, rows: Array | None = None, prefer_tree: bool = False
+) -> Canonical:
+    """An index of these usable `rows` of the input, or of all."""
+    exponent = data.exponent()
+    space = data.tamed(data.space if rows is None else data.space_of(rows), exponent)
+    order = lexicographic_order(space.sort_keys())
+    tree = build_index(space.take(order), n_jobs, prefer_tree)
+    order = order[tree.rows]
+    return Canonical(
+        tree, data.row_of(order) if rows is None else rows[order], data.n_rows, exponent
+    )
 
 
 def lexicographic_order(points: Array) -> Array:
@@ -55,14 +56,3 @@ def lexicographic_order(points: Array) -> Array:
         tied = np.sort(order[places])
         order[places] = tied[np.lexsort(points[tied].T[::-1])]
     return order
-
-
-def usable_rows(points: Array) -> Array:
-    """Which rows are finite. Warns if some are not, and raises if none is."""
-    finite = finite_rows(points)
-    if not finite.any():
-        raise InputError("No row of X is finite: each holds NaN or infinity.")
-    if count := len(points) - np.count_nonzero(finite):
-        message = f"{count:,} of {len(points):,} rows hold NaN or infinity, and are labelled noise."
-        warnings.warn(message, DataWarning, stacklevel=4)
-    return finite

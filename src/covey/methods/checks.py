@@ -15,18 +15,22 @@ MAX_ROWS = 1_000_000_000
 _REAL = float, int, np.floating, np.integer
 
 
-def copy_points(X: ArrayLike) -> Array:
-    """A private, C-contiguous float64 copy of a table of numbers. Masked cells become NaN."""
+def real_array(X: ArrayLike) -> Array:
+    """`X` as an array of integers or floats, which shares its memory if it can."""
     try:
         table = np.asarray(X)
         if table.dtype == object and hasattr(X, "isna"):  # pandas' NA is no float.
             table = np.where(X.isna(), np.nan, table)
         if table.dtype.kind in "cmM":
             raise TypeError(f"its values are {table.dtype}")
-        if table.ndim == 2 and len(table) <= MAX_ROWS:
-            table = table.astype(np.float64, "C")
+        return table if table.dtype.kind in "fiu" else table.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"X must be a dense table of real numbers: {error}") from None
+        raise InputError(f"X must be a table of real numbers: {error}") from None
+
+
+def copy_points(X: ArrayLike) -> Array:
+    """A private, C-contiguous float64 copy of a table of numbers. Masked cells become NaN."""
+    table = real_array(X)
     if table.ndim != 2 or table.size == 0:
         raise InputError(
             f"X must have a row for each point and at least one row and column, but its shape is "
@@ -34,6 +38,7 @@ def copy_points(X: ArrayLike) -> Array:
         )
     if len(table) > MAX_ROWS:
         raise InputError(f"X has {len(table):,} rows, and the limit is {MAX_ROWS:,}.")
+    table = table.astype(np.float64, "C")
     if type(X) is not np.ndarray and np.ma.isMaskedArray(X):
         table[np.ma.getmaskarray(X)] = np.nan
     return table
@@ -79,10 +84,16 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def euclidean_metric(metric: Any, params: dict[str, Any] | None = None, p: Any = None) -> None:
-    one_of("metric", metric, ("euclidean", "l2", "minkowski"))
-    if params not in (None, {}, {"p": 2}) or (metric == "minkowski" and p not in (None, 2)):
-        raise InputError(f"metric must be Euclidean, not one with p={p!r} and params {params!r}.")
+def sample_weights(given: ArrayLike, n: int) -> Array:
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must be numbers: {error}") from None
+    if weights.shape not in ((), (n,)):
+        raise InputError(f"sample_weight must have shape ({n},), not {weights.shape}.")
+    if not np.isfinite(weights).all() or not weights.any():
+        raise InputError("sample_weight must be finite, with at least one non-zero weight.")
+    return np.broadcast_to(weights, n).copy()
 
 
 def job_count(value: Any) -> int | None:

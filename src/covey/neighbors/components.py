@@ -18,18 +18,22 @@ from covey.compute.lanes import (
 )
 from covey.compute.partitions import find, flatten
 from covey.neighbors import walk
+from covey.neighbors.index import Index
 from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree
 from covey.neighbors.metrics import box_distances, distances
+from covey.neighbors.scan.within import scan_components
 
 # A node's *witness* is a point known to be connected to all the chosen points in it, or one of:
 _MIXED, _EMPTY = -1, -2
 
 
-def components_within(tree: KDTree, chosen: Array, limit: float, n_jobs: int | None) -> Array:
+def components_within(tree: Index, chosen: Array, limit: float, n_jobs: int | None) -> Array:
     """For each position, a position that names its component. `limit` is reduced and exclusive.
 
     Threads first connect separate subtrees, each on its own. One thread then joins those up.
     """
+    if not isinstance(tree, KDTree):
+        return scan_components(tree, chosen, limit, n_jobs)
     n, dimension = tree.points.shape
     parent, witness = np.arange(n, dtype=np.uint32), np.full(len(tree.nodes), _MIXED)
     pieces = min(len(walk.leaf_spans(tree)), 64)

@@ -17,9 +17,10 @@ from covey.compute.lanes import (
     store,
 )
 from covey.neighbors import walk
+from covey.neighbors.index import Index, as_space
 from covey.neighbors.kdtree import LEAF_SIZE, NO_NODE, KDTree
-from covey.neighbors.metrics import Metric, distances
-from covey.neighbors.nearest import kth_distances
+from covey.neighbors.metrics import Metric, distances, reduced_exactly
+from covey.neighbors.nearest import kth_distances, nearest_in_parts
 
 # Insertion takes about k * k steps a point. Past this k, sorting networks are faster.
 _LARGEST_INSERTION = 64
@@ -40,6 +41,23 @@ def core_distances(tree: KDTree, k: int, n_jobs: int | None = None) -> Array:
 
     pool.run(search, walk.leaf_spans(tree, 1 + k // 16), n_jobs, "Core distances")
     return core
+
+
+def weighted_core_distances(tree: Index, masses: Array, k: int, n_jobs: int | None) -> Array:
+    """The same where it takes k of mass, which goes by position, and infinite if there is less."""
+    space, n = as_space(tree), len(masses)
+    radii, unsure = np.where(masses >= k, 0, np.inf), np.flatnonzero(masses < k)
+    listed = 0
+    while len(unsure) and listed < n:
+        listed = min(max(4 * listed, 2 + int(1.5 * k / np.median(masses))), n)
+        short = []
+        for which, found in nearest_in_parts(tree, listed, space.take(unsure), n_jobs):
+            enough = masses[found.positions].cumsum(axis=1) >= k
+            last = found.distances[np.arange(len(which)), enough.argmax(axis=1)]
+            radii[unsure[which]] = np.where(enough[:, -1], last, np.inf)
+            short.append(unsure[which][~enough[:, -1] & (found.distances[:, -1] < np.inf)])
+        unsure = np.concatenate(short)
+    return reduced_exactly(tree.metric, radii)
 
 
 @driver

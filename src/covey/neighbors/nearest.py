@@ -1,5 +1,6 @@
 """The k-nearest query. Each lane gathers a batch of candidates, and a network sorts them in."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,13 @@ from covey.compute.lanes import (
     where,
 )
 from covey.compute.networks import keep_least_network
+from covey.errors import InputError
 from covey.neighbors import walk
-from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree, node_minima
-from covey.neighbors.metrics import box_distances, distances, expand
+from covey.neighbors.index import Index, as_space
+from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree, build_tree, node_minima
+from covey.neighbors.metrics import GIVEN, box_distances, distances, expand
+from covey.neighbors.scan.lists import LIST_BUDGET, NOBODY, kth_and_lists, scan_lists
+from covey.neighbors.spaces.base import Space
 
 # A key holds a point's row above its position, so that one value both breaks ties and names the
 # point. With the lowest exponent bit added, its bits are those of a float that sorts the same way.
@@ -48,13 +53,16 @@ class _Naming(NamedTuple):
 
 
 def nearest(
-    tree: KDTree, k: int, queries: KDTree | None = None, n_jobs: int | None = None
+    tree: Index, k: int, queries: Index | None = None, n_jobs: int | None = None
 ) -> Neighbors:
     """The k points of `tree` nearest to each of `queries`. The lower row wins a tie.
 
     Without `queries`, the k nearest to each of its own points, leaving out that point itself.
-    There must be k to find.
+    There must be k points to find. Where a graph has too few edges, the distance is infinite.
     """
+    if not isinstance(tree, KDTree):
+        return _by_scanning(tree, k, queries and as_space(queries), n_jobs)
+    assert queries is None or isinstance(queries, KDTree)
     bits = tree.rows.astype(np.int64) << _POSITION_BITS | np.arange(len(tree.rows))
     keys = (bits + _KEY_BASE).view(np.float64)
     shape = len((queries or tree).points), k
@@ -64,8 +72,55 @@ def nearest(
     return found
 
 
-def kth_distances(tree: KDTree, k: int, n_jobs: int | None = None) -> Array:
+def _by_scanning(space: Space, k: int, asking: Space | None, n_jobs: int | None) -> Neighbors:
+    """Two reduced distances may round to a tie, so a list must go on past those with its last."""
+    n_queries, most = len(asking or space), len(space) - (asking is None)
+    result = Neighbors(np.empty((n_queries, k), np.uint32), np.empty((n_queries, k)))
+    owners, listed = None, k if space.metric is GIVEN else k + 1
+    while owners is None or len(owners):
+        positions, reduced = scan_lists(space, min(listed, most), asking, n_jobs, owners)
+        owners = np.arange(n_queries) if owners is None else owners
+        found = space.metric.expand(reduced)
+        tied = ((found[:, 1:] == found[:, :-1]) & (reduced[:, 1:] != reduced[:, :-1])).any(axis=1)
+        order = np.lexsort((positions[tied], found[tied]))
+        positions[tied] = np.take_along_axis(positions[tied], order, axis=1)
+        positions[positions == NOBODY] = 0
+        result.positions[owners], result.distances[owners] = positions[:, :k], found[:, :k]
+        next_up = space.metric.expand(np.nextafter(reduced[:, -1], np.inf))
+        unsure = (found[:, -1] == found[:, k - 1]) & (tied | (next_up == found[:, -1]))
+        owners = owners[unsure & (k < listed < most)]
+        listed *= 4
+    return result
+
+
+def complete_lists(tree: Index, k: int, n_jobs: int | None, least: int | None = None) -> Neighbors:
+    """`nearest`, cut to the length that all of a graph's points can fill: k, or else `least`."""
+    lists = nearest(tree, k, None, n_jobs)
+    if tree.points is not None or np.isfinite(lists.distances[:, -1]).all():
+        return lists
+    if (fewest := int(np.isfinite(lists.distances).sum(axis=1).min())) < (least or k):
+        raise InputError(
+            f"Each row needs {least or k} neighbours at a finite distance, but one has {fewest}."
+        )
+    return Neighbors(*(np.ascontiguousarray(part[:, :fewest]) for part in lists))
+
+
+def nearest_in_parts(
+    tree: Index, k: int, asking: Space, n_jobs: int | None
+) -> Iterator[tuple[Array, Neighbors]]:
+    """`nearest`, for as many of `asking` at a time as bounds the memory. Also gives which."""
+    for start, stop in pool.blocks(len(asking), max(LIST_BUDGET // k, 512)):
+        which = np.arange(start, stop)
+        part: Index = asking.take(which)
+        if isinstance(tree, KDTree):
+            part = build_tree(part.points, tree.metric, n_jobs)
+        yield which[part.rows], nearest(tree, k, part, n_jobs)
+
+
+def kth_distances(tree: Index, k: int, n_jobs: int | None = None) -> Array:
     """Reduced distance from each position to its k-th nearest point, itself included. k >= 2."""
+    if not isinstance(tree, KDTree):
+        return kth_and_lists(tree, k - 1, 1, n_jobs)[0]
     reduced = np.empty((len(tree.points), 1))
     _run(tree, None, k - 1, None, reduced, n_jobs)
     return reduced[:, 0]

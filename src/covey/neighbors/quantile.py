@@ -1,27 +1,33 @@
 """An exact quantile of all pairwise distances, found by counting instead of storing them."""
 
 import math
+import sys
 
 import numpy as np
 
-from covey.neighbors.kdtree import KDTree
+from covey.neighbors.index import Index, distances_to_all
 from covey.neighbors.nearest import kth_distances
 from covey.neighbors.radius import Count, LeastAbove, fold_within
 
 
-def distance_quantile(tree: KDTree, share: float, n_jobs: int | None) -> float:
+def distance_quantile(tree: Index, share: float, n_jobs: int | None) -> float:
     """As `numpy.quantile` of the distances between n >= 2 points. If that is 0, the least above.
 
-    Returns 0 only when all points are equal.
+    It is at most the greatest finite distance, and 0 only when that is.
     """
-    n = len(tree.points)
-    extent = float(tree.metric.reduce(np.ptp(tree.boxes[1], axis=0).sum()))
-    if extent == 0:
-        return 0.0
+    n = len(tree.rows)
 
     def pairs_up_to(reduced: float) -> int:
         limit = math.nextafter(reduced, math.inf)
         return (int(fold_within(tree, limit, Count(), n_jobs).sum()) - n) // 2
+
+    n_pairs = n * (n - 1) // 2
+    n_finite = n_pairs if tree.points is not None else pairs_up_to(sys.float_info.max)
+    if tree.points is not None and (tree.points == tree.points[0]).all():
+        return 0.0
+    low, low_count = 0.0, pairs_up_to(0)
+    if low_count == n_finite:
+        return 0.0
 
     def least_above(reduced: float, limit: float) -> float:
         while True:
@@ -30,9 +36,12 @@ def distance_quantile(tree: KDTree, share: float, n_jobs: int | None) -> float:
                 return float(least)
             limit *= 4
 
-    fraction, rank = math.modf(share * (n * (n - 1) // 2 - 1))
-    low, low_count = 0.0, pairs_up_to(0)
-    high = float(np.median(kth_distances(tree, 2, n_jobs))) * (1 + rank / n) or extent / n**2
+    fraction, rank = math.modf(min(share * (n_pairs - 1), n_finite - 1))
+    gaps = kth_distances(tree, 2, n_jobs)
+    high = float(np.median(gaps[gaps < np.inf])) * (1 + rank / n)
+    if not high:
+        reach = distances_to_all(tree, 0)
+        high = float(tree.metric.reduce(reach.max(where=reach < np.inf, initial=0)) or 1) / n**2
     while (high_count := pairs_up_to(high)) <= rank:
         low, low_count, high = high, high_count, 2 * high
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.compute import pool
 from covey.compute.exponential import decay
-from covey.compute.kernel import Array, kernel, method
+from covey.compute.kernel import Array, kernel
 from covey.compute.lanes import (
     WIDTH,
     Lanes,
@@ -26,8 +26,10 @@ from covey.compute.lanes import (
     where,
 )
 from covey.neighbors import walk
+from covey.neighbors.index import Index
 from covey.neighbors.kdtree import NO_NODE, KDTree
-from covey.neighbors.metrics import distances
+from covey.neighbors.metrics import Metric, distances, square
+from covey.neighbors.scan.within import scan_fold, term
 
 
 class Count(NamedTuple):
@@ -49,14 +51,16 @@ class Weigh(NamedTuple):
 
 
 class GaussianSum(NamedTuple):
-    """The sum of exp(-reach / width) over the other points, when tags are positions."""
+    """The sum of exp(-distance^2 / width) over the other points, when tags are positions."""
 
+    metric: Metric
     width: float
 
     def term(self, total: Lanes, near: Mask, reach: Lanes, own: Lanes, point: int) -> Lanes:
         if not any_lane(near):
             return total
-        return total + where(near & (own != point), decay(reach * (1 / self.width)), 0.0)
+        weight = decay(square(self.metric, reach) * (1 / self.width))
+        return total + where(near & (own != point), weight, 0.0)
 
 
 class LeastAbove(NamedTuple):
@@ -68,11 +72,8 @@ class LeastAbove(NamedTuple):
         return minimum(total, where(near & (self.floor < reach), reach, np.inf))
 
 
-_term = method("term")
-
-
 def fold_within(
-    tree: KDTree,
+    tree: Index,
     limits: float | Array,
     rule: Any,
     n_jobs: int | None,
@@ -84,9 +85,11 @@ def fold_within(
 
     A point's search may stop once its total reaches `enough`.
     """
-    n, dimension = tree.points.shape
-    totals = np.empty(n)
+    totals = np.empty(len(tree.rows))
     totals[:] = limits  # Each limit is read before its total is written.
+    if not isinstance(tree, KDTree):
+        return scan_fold(tree, totals, rule, n_jobs, start, enough, tags)
+    n, dimension = tree.points.shape
 
     def search(first: int, last: int) -> None:
         work = scratch_rows(dimension + 2), walk.new_stack(tree)
@@ -129,7 +132,7 @@ def _fold(
                     break
                 for point in range(tree.nodes[leaf].start, tree.nodes[leaf].stop):
                     reach = distances(tree.metric, queries, 0, tree.points, point)
-                    total = _term(rule, total, reach < limit, reach, own, point)
+                    total = term(rule, total, reach < limit, reach, own, point)
                 limit = where(enough <= total, 0.0, limit)
             store(spare, 0, total)
             for lane in range(min(WIDTH, stop - start)):

@@ -19,14 +19,16 @@ from covey.compute.lanes import (
     where,
 )
 from covey.neighbors import walk
+from covey.neighbors.index import Index
 from covey.neighbors.kdtree import NO_NODE, KDTree, node_minima
 from covey.neighbors.metrics import box_distances, distances, expand
+from covey.neighbors.scan.within import scan_outranking
 
 NONE_FOUND = -1
 
 
 def nearest_outranking(
-    tree: KDTree,
+    tree: Index,
     ranks: Array,
     queries: Array,
     query_ranks: Array,
@@ -36,10 +38,13 @@ def nearest_outranking(
     """For each query, the nearest point of a lower rank whose reduced distance is under `limit`.
 
     `ranks` go by position; `queries` are positions in rising order, and may repeat. On a tie, the
-    point whose coordinates sort first wins. Returns positions, or NONE_FOUND, and true distances.
+    point whose coordinates sort first wins; a space must be in that order itself. Returns
+    positions, or NONE_FOUND, and true distances.
     """
-    ranks = ranks.astype(np.float64)
-    by_rank = ranks, node_minima(tree, ranks), query_ranks.astype(np.float64)
+    ranks, query_ranks = ranks.astype(np.float64), query_ranks.astype(np.float64)
+    if not isinstance(tree, KDTree):
+        return scan_outranking(tree, ranks, queries, query_ranks, n_jobs, limit)
+    by_rank = ranks, node_minima(tree, ranks), query_ranks
     found = np.empty(len(queries), np.int64), np.empty(len(queries))
 
     def search(first: int, last: int) -> None:

@@ -20,6 +20,13 @@ def all_ordinary(points: Array) -> bool:
     return ordinary
 
 
+def is_in_range(points: Array, power: float) -> bool:
+    """`all_ordinary`, for a metric that raises differences to this power."""
+    if power <= 2:
+        return all_ordinary(points)
+    return bool(_SMALLEST ** (1 / power) < np.abs(points).max(initial=0) < _LARGEST ** (1 / power))
+
+
 def fine_exponent(points: Array) -> int:
     """The power of two that gives a typical row size 1. Distances to far outliers may overflow."""
     sizes = np.abs(points).max(axis=1)
@@ -48,7 +55,8 @@ def at_radius(points: Array, radius: float) -> tuple[Array, float]:
     return scaled, radius
 
 
-def bounded(points: Array, exponent: int) -> Array:
-    """The points scaled, with far outliers drawn in so that no distance overflows."""
+def bounded(points: Array, exponent: int, power: float = 2) -> Array:
+    """The points scaled, with far outliers drawn in so that no difference to `power` overflows."""
+    largest = _LARGEST ** (2 / power)
     with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(points, exponent).clip(-_LARGEST, _LARGEST)
+        return np.ldexp(points, exponent).clip(-largest, largest)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from covey.compute.kernel import Array
-from covey.errors import MissingExtraError
+from covey.extras import require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,13 +15,8 @@ NOISE_COLOUR = (0.72, 0.72, 0.72)
 
 def new_figure(width: float = 8, height: float = 6) -> "Figure":
     """A figure that needs no screen and leaves pyplot's state alone. Sizes are in inches."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise MissingExtraError(
-            'Pictures need matplotlib. In covey\'s folder, run: pip install ".[plot]"'
-        ) from None
-    return Figure(figsize=(width, height), dpi=130, layout="constrained")
+    figures = require("matplotlib.figure", "plot", "A picture")
+    return figures.Figure(figsize=(width, height), dpi=130, layout="constrained")
 
 
 def cluster_colours(labels: Array) -> Array:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey.errors import InputError
+from covey.files import whole_file
 from covey.plots.figures import new_figure
-from covey.sinks.files import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from covey.errors import InputError
-from covey.sinks.files import whole_file
+from covey.files import whole_file
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _PARQUET = (".parquet", ".pq")

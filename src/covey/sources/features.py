@@ -74,9 +74,21 @@ def columns_named(table: Table, pattern: str) -> list[int]:
     return [c for c, name in enumerate(table.names) if re.fullmatch(pattern, " ".join(words(name)))]
 
 
-def is_geographic(table: Table, used: list[int]) -> bool:
-    """Whether the columns are latitude and then longitude."""
-    return [columns_named(table, pattern) for pattern in _GEOGRAPHIC] == [[c] for c in used]
+def on_the_earth(table: Table, features: Features) -> Features | None:
+    """The features with latitude first, if they are that and longitude. Both must be degrees."""
+    named = [column for pattern in _GEOGRAPHIC for column in columns_named(table, pattern)]
+    named = [column for column in named if column in features.used]
+    if (
+        sorted(named) != sorted(features.used)
+        or not all(set(columns_named(table, pattern)) & set(named) for pattern in _GEOGRAPHIC)
+        or len(named) != 2
+    ):
+        return None
+    points = features.points[:, [features.used.index(column) for column in named]]
+    for values, column, most in zip(points.T, named, (90, 360), strict=True):
+        fault = f"is beyond {most} degrees. If these are not degrees, pass --metric euclidean"
+        table.reject(column, np.isfinite(values) & (np.abs(values) > most), fault)
+    return Features(points, named, features.left_out)
 
 
 def _coordinates(table: Table) -> list[int]:

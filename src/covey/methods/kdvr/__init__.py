@@ -1,21 +1,21 @@
 """KDVR: clustering by kd-tree and voting rules (Du, Hu, Lu and Liu, 2024)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE, renumbered
 from covey.errors import InputError
 from covey.methods import checks
-from covey.methods.canonical import Canonical, canonical, lexicographic_order, usable_rows
+from covey.methods.canonical import Canonical, canonical
+from covey.methods.dataset import Dataset
 from covey.methods.kdvr import choice, dither, merging
 from covey.methods.kdvr.voting import Basins, find_basins
-from covey.neighbors.kdtree import KDTree, build_tree
-from covey.neighbors.metrics import euclidean
-from covey.neighbors.nearest import Neighbors, nearest
-from covey.neighbors.scaling import all_ordinary, bounded, fine_exponent
+from covey.methods.known import Known
+from covey.methods.measures import measure_for
+from covey.neighbors.index import Index
+from covey.neighbors.nearest import Neighbors, complete_lists, nearest
 
 # The paper's rule: a core point has more mutual neighbours than the mean.
 _USUAL_COEFFICIENT = 1.0
@@ -32,13 +32,17 @@ class KDVRResult(NamedTuple):
     border_mask: Array
     adhesive_mask: Array
     n_neighbors: int
+    known: Known
 
 
 def kdvr(
-    X: ArrayLike,
+    X: Any,
     n_neighbors: int | str = "auto",
     noise_coefficient: float | str = "auto",
     merge: str = "auto",
+    *,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
     n_jobs: int | None = None,
 ) -> KDVRResult:
     """Cluster the rows of `X`. The parameters are those of `covey.KDVR`."""
@@ -48,29 +52,30 @@ def kdvr(
         coefficient = checks.real_number("noise_coefficient", noise_coefficient, 0)
     merge = checks.one_of("merge", merge, ("auto", "adhesive", "saddle"))
     n_jobs = checks.job_count(n_jobs)
-    data = canonical(checks.copy_points(X), n_jobs)
+    given = Dataset.training(X, measure_for(metric, metric_params))
+    data = canonical(given, n_jobs)
     tree, n = data.tree, len(data.rows)
     if k is not None and k >= n:
         raise InputError(f"n_neighbors ({k}) must be less than the number of rows (n_samples={n}).")
     if n == 1:
         zero = np.zeros(1, np.int64)
         alone = Basins(0, np.full(1, np.nan), zero == 0, zero, zero, zero, zero)
-        return _by_row(data, alone, zero, zero != 0)
+        return _by_row(given, data, alone, zero, zero != 0)
 
     if k is None:
-        lists = nearest(tree, min(choice.K_GRID[-1], n - 1), None, n_jobs)
+        lists = complete_lists(tree, min(choice.K_GRID[-1], n - 1), n_jobs, min(2, n - 1))
         basins, group = _choose(tree, lists, coefficient, merge, n_jobs)
-        return _by_row(data, basins, group, merging.adhesive_points(lists, basins, n_jobs))
-    lists = nearest(tree, k, None, n_jobs)
+        return _by_row(given, data, basins, group, merging.adhesive_points(lists, basins, n_jobs))
+    lists = complete_lists(tree, k, n_jobs)
     basins = find_basins(tree, lists, k, coefficient, n_jobs)
     adhesive = merging.adhesive_points(lists, basins, n_jobs)
     if merge == "saddle":
-        return _by_row(data, basins, merging.saddle_merge(lists, basins), adhesive)
-    return _by_row(data, basins, merging.adhesive_merge(lists, basins, adhesive), adhesive)
+        return _by_row(given, data, basins, merging.saddle_merge(lists, basins), adhesive)
+    return _by_row(given, data, basins, merging.adhesive_merge(lists, basins, adhesive), adhesive)
 
 
 def _choose(
-    tree: KDTree, lists: Neighbors, coefficient: float, merge: str, n_jobs: int | None
+    tree: Index, lists: Neighbors, coefficient: float, merge: str, n_jobs: int | None
 ) -> tuple[Basins, Array]:
     """The basins at the best k, and the cluster of each."""
     smooth = dither.dithered(tree, lists, n_jobs) if merge == "auto" else None
@@ -84,11 +89,14 @@ def _choose(
     return basins, dither.majority(basins.basin[smooth.rows], labels)
 
 
-def _by_row(data: Canonical, basins: Basins, group: Array, adhesive: Array) -> KDVRResult:
+def _by_row(
+    given: Dataset, data: Canonical, basins: Basins, group: Array, adhesive: Array
+) -> KDVRResult:
     with np.errstate(divide="ignore", over="ignore"):
         density = np.ldexp(basins.k / basins.spread, data.exponent)
+    labels, cores = renumbered(data.by_row(group[basins.basin], NOISE)), data.rows[basins.core]
     return KDVRResult(
-        renumbered(data.by_row(group[basins.basin], NOISE)),
+        labels,
         data.by_row(density, np.nan),
         data.by_row(np.where(basins.core, data.rows[basins.vote], NOISE), NOISE),
         data.rows[basins.centers],
@@ -96,19 +104,5 @@ def _by_row(data: Canonical, basins: Basins, group: Array, adhesive: Array) -> K
         data.by_row(~basins.core, False),
         data.by_row(adhesive, False),
         basins.k,
+        Known(given, cores, labels[cores]),
     )
-
-
-def nearest_labels(known: Array, labels: Array, X: ArrayLike, n_jobs: int | None = None) -> Array:
-    """Label each row of `X` as the nearest `known` point; on a tie, the one that sorts first."""
-    points, n_jobs = checks.copy_points(X), checks.job_count(n_jobs)
-    result, rows = np.full(len(points), NOISE, np.int64), np.arange(len(points))
-    known = checks.copy_points(known)
-    if not (all_ordinary(points) and all_ordinary(known)):
-        rows, exponent = rows[usable_rows(points)], fine_exponent(known)
-        points, known = bounded(points[rows], exponent), bounded(known, exponent)
-    order, metric = lexicographic_order(known), euclidean(known.shape[1])
-    tree, queries = build_tree(known[order], metric, n_jobs), build_tree(points, metric, n_jobs)
-    found = nearest(tree, 1, queries, n_jobs).positions[:, 0]
-    result[rows[queries.rows]] = labels[order[tree.rows[found]]]
-    return result

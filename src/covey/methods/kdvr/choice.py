@@ -3,6 +3,7 @@
 The constants were set on the public and generated sets of `python -m benchmarks kdvr-quality`.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from covey.compute.partitions import renumbered
 from covey.methods.kdvr import merging
 from covey.methods.kdvr.borders import Terrain, find_borders
 from covey.methods.kdvr.voting import Basins, find_basins, mean_over_radius
-from covey.neighbors.kdtree import KDTree
+from covey.neighbors.index import Index
 from covey.neighbors.nearest import Neighbors
 
 K_GRID = 6, 8, 10, 14, 20, 28, 40, 57
@@ -37,7 +38,7 @@ class Candidates(NamedTuple):
     groups: list[Array]  # the cluster of each basin at that k
     largest: Array  # the share of the points in its largest cluster
     measures: Array  # its agreement, modularity, depth and compactness
-    n_columns: int
+    n_columns: float  # infinite without coordinates
 
 
 def choose(candidates: Candidates) -> tuple[int, Array]:
@@ -55,14 +56,14 @@ def choose(candidates: Candidates) -> tuple[int, Array]:
 
 
 def propose(
-    tree: KDTree,
+    tree: Index,
     lists: Neighbors,
     coefficient: float,
     merge: str,
     n_jobs: int | None,
 ) -> Candidates:
     n, n_listed = lists.positions.shape
-    ks = [k for k in K_GRID if k <= n // 4] or [min(K_GRID[0], n - 1)]
+    ks = [k for k in K_GRID if k <= min(n // 4, n_listed)] or [min(K_GRID[0], n_listed)]
     # A pile of equal rows would be infinitely dense.
     grain = float(lists.distances.min(where=lists.distances > 0, initial=np.inf))
     grain = grain if grain < np.inf else 1.0
@@ -86,8 +87,12 @@ def propose(
         list(groups),
         largest,
         np.column_stack([agreement, *others]),
-        tree.points.shape[1],
+        _width(tree),
     )
+
+
+def _width(tree: Index) -> float:
+    return math.inf if tree.points is None else tree.points.shape[1]
 
 
 def _dimension(lists: Neighbors, spread: Array, k: int) -> float:
@@ -96,16 +101,14 @@ def _dimension(lists: Neighbors, spread: Array, k: int) -> float:
     return max(ratio / (1 - ratio), 1)
 
 
-def _merges(
-    tree: KDTree, lists: Neighbors, basins: Basins, merge: str, grain: float
-) -> list[Array]:
+def _merges(tree: Index, lists: Neighbors, basins: Basins, merge: str, grain: float) -> list[Array]:
     if merge == "adhesive":
         return [merging.adhesive_merge(lists, basins, merging.adhesive_points(lists, basins, 1))]
     if merge == "saddle":
         return [merging.saddle_merge(lists, basins)]
     # Along a thin curve, one chance gap parts the density. In more dimensions there is a way round.
     thinness = (2 / _dimension(lists, basins.spread, basins.k)) ** 1.6 * (
-        2 if tree.points.shape[1] == 1 else 1
+        2 if _width(tree) == 1 else 1
     )
     depths = _VALLEY_Z / 4 / basins.k**0.5 * thinness
     return list(merging.valley_merges(lists, basins, depths, grain))
@@ -114,15 +117,17 @@ def _merges(
 class _Judge:
     """Measures a partition by itself."""
 
-    def __init__(self, tree: KDTree, lists: Neighbors, grain: float) -> None:
+    def __init__(self, tree: Index, lists: Neighbors, grain: float) -> None:
         self._lists = lists
         n_listed = lists.positions.shape[1]
         k, wider = min(_JUDGING_K, n_listed), min(2 * _JUDGING_K, n_listed)
         heights = np.maximum(lists.distances[:, :k].mean(axis=1), grain)
         self._terrain = Terrain(heights, 1.0, min(_JUDGING_EDGES, n_listed))
         dimension = _dimension(lists, lists.distances[:, :wider].sum(axis=1), wider)
-        self._dimension = min(dimension, tree.points.shape[1])
-        self._centred = tree.points - tree.points.mean(axis=0)
+        self._dimension = min(dimension, _width(tree))
+        # Without coordinates, no partition gains anything for being compact.
+        points = np.zeros((len(heights), 1)) if tree.points is None else tree.points
+        self._centred = points - points.mean(axis=0)
         self._scatter = np.square(self._centred).sum()
 
     def measure(self, basins: Basins, groups: list[Array]) -> list[Array]:

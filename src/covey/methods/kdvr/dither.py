@@ -3,7 +3,9 @@
 import numpy as np
 
 from covey.compute.kernel import Array
+from covey.neighbors.index import Index
 from covey.neighbors.kdtree import KDTree, build_tree
+from covey.neighbors.metrics import Squared
 from covey.neighbors.nearest import Neighbors, kth_distances
 
 # Dither when this share of the rows has a copy, in the columns with at least this many values.
@@ -13,11 +15,13 @@ _REPEATED_SHARE, _LEAST_VALUES = 0.05, 5
 _LEAST_PLACES = 30
 
 
-def dithered(tree: KDTree, lists: Neighbors, n_jobs: int | None) -> KDTree | None:
+def dithered(tree: Index, lists: Neighbors, n_jobs: int | None) -> KDTree | None:
     """The points spread evenly over their grid cells, or None if there is no need.
 
     The new tree's rows are the positions of the old one.
     """
+    if not isinstance(tree, KDTree) or isinstance(tree.metric, Squared):  # No grid to go by.
+        return None
     if (lists.distances[:, 0] == 0).mean() < _REPEATED_SHARE:
         return None
     gaps = [np.diff(np.unique(column)) for column in tree.points.T]

@@ -10,7 +10,7 @@ import numpy as np
 from covey.compute import pool
 from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE, flatten
-from covey.neighbors.kdtree import KDTree
+from covey.neighbors.index import Index
 from covey.neighbors.nearest import Neighbors
 from covey.neighbors.ranked import NONE_FOUND, nearest_outranking
 
@@ -26,9 +26,9 @@ class Basins(NamedTuple):
 
 
 def find_basins(
-    tree: KDTree, lists: Neighbors, k: int, coefficient: float, n_jobs: int | None
+    tree: Index, lists: Neighbors, k: int, coefficient: float, n_jobs: int | None
 ) -> Basins:
-    n = len(tree.points)
+    n = len(tree.rows)
     spans = pool.spans(n, n * k // 8)
     spread, mutual = np.empty(n), np.empty(n, np.int64)
     farthest = lists.distances[:, k - 1].copy(), tree.rows[lists.positions[:, k - 1]]
@@ -45,6 +45,10 @@ def find_basins(
     if len(stranded := np.flatnonzero(anchor == NONE_FOUND)):
         ranks = np.ones(len(stranded))
         anchor[stranded] = nearest_outranking(tree, ~core, stranded, ranks, n_jobs)[0]
+        alone = np.flatnonzero(
+            anchor == NONE_FOUND
+        )  # In a graph, no edge may lead to a core point.
+        anchor[alone], core[alone] = alone, True
 
     centers = np.flatnonzero(core & (vote == np.arange(n)))
     centers = centers[tree.rows[centers].argsort()]

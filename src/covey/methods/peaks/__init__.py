@@ -1,20 +1,23 @@
 """Density-peak clustering (Rodriguez and Laio, 2014) and three variants, on one skeleton."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE, renumber
 from covey.errors import InputError
 from covey.methods import checks
 from covey.methods.canonical import Canonical, canonical, pile_numbers
+from covey.methods.dataset import Dataset
+from covey.methods.known import Known
+from covey.methods.measures import measure_for
 from covey.methods.peaks import assignment, centers, density
 from covey.methods.peaks.variants import VARIANTS, Landscape, Setting
-from covey.neighbors.kdtree import ROOT, KDTree
+from covey.neighbors.index import Index, distances_to_all
 from covey.neighbors.quantile import distance_quantile
+from covey.neighbors.spaces.coordinates import Coordinates
 
 # The paper's cutoff gives a point 2% of the data as neighbours, which takes quadratic time. Past
 # 20,000 points we keep the number of neighbours fixed instead.
@@ -31,10 +34,11 @@ class PeaksResult(NamedTuple):
     centers: Array
     halo_mask: Array
     cutoff: float | None
+    known: Known
 
 
 def density_peaks(
-    X: ArrayLike,
+    X: Any,
     n_clusters: int | None = None,
     variant: str = "dpc",
     *,
@@ -44,6 +48,8 @@ def density_peaks(
     min_rho: float | None = None,
     min_delta: float | None = None,
     halo: bool = False,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
     n_jobs: int | None = None,
 ) -> PeaksResult:
     """Cluster the rows of `X`. The parameters are those of `covey.DensityPeaks`."""
@@ -61,9 +67,10 @@ def density_peaks(
     if n_clusters is not None and (min_rho, min_delta) != (None, None):
         raise InputError("Give either n_clusters, or min_rho and min_delta, not both.")
 
-    data = canonical(checks.copy_points(X), n_jobs)
+    given = Dataset.training(X, measure_for(metric, metric_params))
+    data = canonical(given, n_jobs, prefer_tree=True)  # Densities need too many pairs to shortlist.
     tree, n, scale = data.tree, len(data.rows), data.exponent
-    pile = pile_numbers(tree)
+    pile = pile_numbers(tree, n_jobs)
     if (n_clusters or 0) > pile.max() + 1:
         raise InputError(f"n_clusters is too large for {pile.max() + 1} different rows.")
     if (n_neighbors or 0) >= n:
@@ -75,9 +82,8 @@ def density_peaks(
     zero = np.zeros(1, np.int64)
     landscape = Landscape(centers.Decision(np.zeros(1), np.zeros(1), zero, zero))
     if n > 1:
-        unit = float(np.ptp(tree.boxes[ROOT], axis=0).max()) or 1.0
         k = int(n_neighbors or min(k, n - 1))
-        landscape = build(Setting(tree, k, radius or 0.0, kernel, unit, n_jobs))
+        landscape = build(Setting(tree, k, radius or 0.0, kernel, _unit(tree), n_jobs))
     thresholds = None
     if (min_rho, min_delta) != (None, None):
         thresholds = min_rho or 0, np.ldexp(min_delta or 0.0, scale)
@@ -91,14 +97,25 @@ def density_peaks(
         in_halo = density.halo(tree, landscape.decision.rho, labels, radius, n_jobs)
         in_halo[chosen] = False
         in_halo = in_halo[speaker]
-    return _by_row(data, landscape, chosen, np.where(in_halo, NOISE, labels), in_halo, radius)
+    labels = np.where(in_halo, NOISE, labels)
+    return _by_row(given, data, landscape, chosen, labels, in_halo, radius)
+
+
+def _unit(tree: Index) -> float:
+    """The widest extent along an axis or, without coordinates, from one point."""
+    if tree.points is None:
+        reach = distances_to_all(tree, 0)
+        return float(reach.max(where=reach < np.inf, initial=0)) or 1.0
+    ends = np.zeros((2, tree.points.shape[1]))
+    ends[1, 0] = np.ptp(tree.points, axis=0).max()
+    return float(distances_to_all(Coordinates(ends, tree.metric), 0)[1]) or 1.0
 
 
 def _radius(
-    tree: KDTree, cutoff: float | None, n_neighbors: int | None, scale: int, n_jobs: int | None
+    tree: Index, cutoff: float | None, n_neighbors: int | None, scale: int, n_jobs: int | None
 ) -> float:
     """The cutoff in the tree's units, kept to where its square is a normal number."""
-    others = len(tree.points) - 1
+    others = len(tree.rows) - 1
     if cutoff is not None:
         return float(np.ldexp(float(cutoff), scale).clip(2.0**-480, 2.0**480))
     if not others:
@@ -108,7 +125,7 @@ def _radius(
 
 
 def _choose_centers(
-    tree: KDTree,
+    tree: Index,
     landscape: Landscape,
     speaker: Array,
     count: int | None,
@@ -140,6 +157,7 @@ def _assign(landscape: Landscape, chosen: Array) -> Array:
 
 
 def _by_row(
+    given: Dataset,
     data: Canonical,
     landscape: Landscape,
     chosen: Array,
@@ -158,4 +176,5 @@ def _by_row(
         data.rows[chosen[number.argsort()]],
         data.by_row(in_halo, False),
         radius and math.ldexp(radius, -data.exponent),
+        Known(given, data.rows, labels[data.rows]),
     )

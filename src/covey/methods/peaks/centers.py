@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.compute.kernel import Array
-from covey.neighbors.kdtree import KDTree
+from covey.neighbors.components import components_within
+from covey.neighbors.index import Index, distances_to_all
 from covey.neighbors.nearest import Neighbors
-from covey.neighbors.ranked import nearest_outranking
+from covey.neighbors.ranked import NONE_FOUND, nearest_outranking
 
 
 class Decision(NamedTuple):
@@ -20,7 +21,7 @@ class Decision(NamedTuple):
 
 
 def decision_graph(
-    tree: KDTree, rho: Array, n_jobs: int | None, through: Neighbors | None = None
+    tree: Index, rho: Array, n_jobs: int | None, through: Neighbors | None = None
 ) -> Decision:
     """With `through`, the distance to a denser point may start from any of these neighbours."""
     n = len(rho)
@@ -39,12 +40,17 @@ def decision_graph(
         ends, lengths = (part[by_position.argsort()].reshape(starts.shape) for part in found)
         best = np.arange(len(peaks)), np.lexsort((tree.rows[ends], lengths))[:, 0]
         parent[peaks], delta[peaks] = ends[best], lengths[best]
-    top = parent[order[0]] = order[0]
-    delta[top] = tree.metric.expand(tree.metric.reduce(tree.points - tree.points[top]).sum(1).max())
+    tops, reach = np.flatnonzero(parent == NONE_FOUND), distances_to_all(tree, order[0])
+    parent[tops], delta[tops] = tops, reach.max(where=reach < np.inf, initial=0)
+    if len(tops) > 1:  # In a graph, a peak with no edge to a denser point follows its part's top.
+        part = components_within(tree, np.ones(n, bool), np.inf, n_jobs)
+        parts, firsts = np.unique(part[order], return_index=True)
+        parent[tops] = order[firsts][parts.searchsorted(part[tops])]
+        delta[tops] = delta.max() * np.where(parent[tops] == tops, 4, 2)
     return Decision(rho, delta, parent, order)
 
 
-def by_gamma(tree: KDTree, decision: Decision) -> tuple[Array, Array]:
+def by_gamma(tree: Index, decision: Decision) -> tuple[Array, Array]:
     """Positions by falling rho * delta, with the densest point first, and those products."""
     gamma = decision.rho * decision.delta
     ranked = np.lexsort((tree.rows, -gamma))

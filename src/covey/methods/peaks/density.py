@@ -7,53 +7,54 @@ import numpy as np
 
 from covey.compute.kernel import Array, kernel
 from covey.compute.lanes import Lanes, Mask, maximum, where
-from covey.neighbors.kdtree import KDTree
+from covey.neighbors.index import Index
 from covey.neighbors.metrics import reduced_limit
-from covey.neighbors.nearest import Neighbors, kth_distances, nearest
+from covey.neighbors.nearest import Neighbors, complete_lists, kth_distances
 from covey.neighbors.radius import Count, GaussianSum, fold_within
 
 _MOST_NATURAL = 64
 
 
-def cutoff_density(tree: KDTree, cutoff: float, n_jobs: int | None) -> Array:
+def cutoff_density(tree: Index, cutoff: float, n_jobs: int | None) -> Array:
     """The number of other points nearer than `cutoff`."""
     limit = reduced_limit(tree.metric, math.nextafter(cutoff, 0))
     return fold_within(tree, limit, Count(), n_jobs) - 1
 
 
-def gaussian_density(tree: KDTree, cutoff: float, n_jobs: int | None) -> Array:
+def gaussian_density(tree: Index, cutoff: float, n_jobs: int | None) -> Array:
     """The sum of exp(-(distance / cutoff)^2) over the other points.
 
     Each sum stops where n terms together would be under 2^-54 of its nearest point's term.
     """
-    n, width = len(tree.points), cutoff * cutoff
-    limits = kth_distances(tree, 2, n_jobs) + width * (54 * math.log(2) + math.log(n))
-    return fold_within(
-        tree, np.minimum(limits, 750 * width), GaussianSum(width), n_jobs, tags=np.arange(n)
-    )
+    n, width = len(tree.rows), cutoff * cutoff
+    gaps, metric = tree.metric.expand(kth_distances(tree, 2, n_jobs)), tree.metric
+    squares = np.minimum(np.square(gaps) + width * (54 * math.log(2) + math.log(n)), 750 * width)
+    limits = metric.reduce(np.sqrt(squares))
+    return fold_within(tree, limits, GaussianSum(metric, width), n_jobs, tags=np.arange(n))
 
 
-def natural_neighbors(tree: KDTree, n_jobs: int | None) -> tuple[Neighbors, Array]:
+def natural_neighbors(tree: Index, n_jobs: int | None) -> tuple[Neighbors, Array]:
     """The lists of the r nearest, and which entries are mutual.
 
     r is the first at which nobody is left out of all lists, or no fewer are than at r - 1.
     It stops at `_MOST_NATURAL`, since a pile of equal rows would take it up to the pile's size.
     """
-    n, longest = len(tree.points), 16
+    n, longest = len(tree.rows), 16
     while True:
-        lists = nearest(tree, min(longest, n - 1), None, n_jobs)
+        lists = complete_lists(tree, min(longest, n - 1), n_jobs, 1)
+        most = lists.positions.shape[1] if lists.positions.shape[1] < longest else _MOST_NATURAL
         listed, before = np.zeros(n, bool), n
         for r, column in enumerate(lists.positions.T, 1):
             listed[column] = True
             left_out = n - int(listed.sum())
-            if left_out in (0, before) or r == min(n - 1, _MOST_NATURAL):
+            if left_out in (0, before) or r == min(n - 1, most):
                 lists = Neighbors(*(np.ascontiguousarray(part[:, :r]) for part in lists))
                 return lists, mutual_entries(tree, lists)
             before = left_out
         longest *= 2
 
 
-def mutual_entries(tree: KDTree, lists: Neighbors) -> Array:
+def mutual_entries(tree: Index, lists: Neighbors) -> Array:
     """Which neighbours list the point in turn: it does not sort after their last entry."""
     radius = lists.distances[:, -1][lists.positions]
     last_row = tree.rows[lists.positions[:, -1]][lists.positions]
@@ -98,7 +99,7 @@ class _DensestForeign(NamedTuple):
         return maximum(total, where(near & (own != self.labels[point]), self.densities[point], -1))
 
 
-def halo(tree: KDTree, rho: Array, labels: Array, cutoff: float, n_jobs: int | None) -> Array:
+def halo(tree: Index, rho: Array, labels: Array, cutoff: float, n_jobs: int | None) -> Array:
     """The points less dense than the densest place where their cluster touches another."""
     limit, rule = reduced_limit(tree.metric, cutoff), _DensestForeign(labels, rho)
     foreign = fold_within(tree, limit, rule, n_jobs, start=-1.0, tags=labels)

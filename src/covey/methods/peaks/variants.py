@@ -9,12 +9,12 @@ from covey.compute.partitions import NOISE
 from covey.methods.peaks import density
 from covey.methods.peaks.assignment import join_along
 from covey.methods.peaks.centers import Decision, decision_graph
-from covey.neighbors.kdtree import KDTree
-from covey.neighbors.nearest import Neighbors, nearest
+from covey.neighbors.index import Index
+from covey.neighbors.nearest import Neighbors, complete_lists
 
 
 class Setting(NamedTuple):
-    tree: KDTree
+    tree: Index
     k: int
     cutoff: float
     kernel: str
@@ -36,13 +36,13 @@ def dpc(setting: Setting, through: Neighbors | None = None) -> Landscape:
 
 
 def knn(setting: Setting) -> Landscape:
-    return dpc(setting, nearest(setting.tree, setting.k, None, setting.n_jobs))
+    return dpc(setting, complete_lists(setting.tree, setting.k, setting.n_jobs))
 
 
 def nnn(setting: Setting) -> Landscape:
     tree, k, _, _, unit, n_jobs = setting
     natural, mutual = density.natural_neighbors(tree, n_jobs)
-    rho = density.natural_density(natural, mutual, nearest(tree, k, None, n_jobs), unit)
+    rho = density.natural_density(natural, mutual, complete_lists(tree, k, n_jobs), unit)
     # Natural neighbours are in each other's sets, which hold their owners too.
     shared = density.shared_neighbors(natural.positions, mutual, mutual) + 2
     links = _links(tree, natural, mutual, -shared * np.exp(-natural.distances / unit))
@@ -51,7 +51,7 @@ def nnn(setting: Setting) -> Landscape:
 
 def cm(setting: Setting) -> Landscape:
     tree, k, _, _, unit, n_jobs = setting
-    lists = nearest(tree, k, None, n_jobs)
+    lists = complete_lists(tree, k, n_jobs)
     decision = decision_graph(tree, np.exp(-lists.distances / unit).sum(axis=1), n_jobs)
     rho, delta, _, order = decision
     dense = rho >= np.quantile(rho, 0.1)
@@ -71,7 +71,7 @@ def cm(setting: Setting) -> Landscape:
     return Landscape(decision, links, lists.positions, standing)
 
 
-def _links(tree: KDTree, lists: Neighbors, wanted: Array, *keys: Array) -> Array:
+def _links(tree: Index, lists: Neighbors, wanted: Array, *keys: Array) -> Array:
     """Each `wanted` mutual pair once, sorted by the keys from the last back, and then by row."""
     wanted = wanted & (tree.rows[:, None] < tree.rows[lists.positions])
     pairs = np.column_stack([wanted.nonzero()[0], lists.positions[wanted]])

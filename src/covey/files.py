@@ -1,6 +1,7 @@
 """Writing files without losing any."""
 
 import contextlib
+import os
 import shutil
 import sys
 import uuid
@@ -41,6 +42,8 @@ def whole_file(path: Path | None) -> Iterator[BinaryIO]:
                 if path.exists():
                     shutil.copymode(path, draft)
                 yield stream
+                stream.flush()
+                os.fsync(stream.fileno())  # Or a power cut could leave the new name on no data.
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

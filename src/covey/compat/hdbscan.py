@@ -1,0 +1,168 @@
+"""The hdbscan package's names and conventions, on covey's engine. See docs/migration.md.
+
+>>> from covey.compat import hdbscan
+>>> hdbscan.HDBSCAN(min_cluster_size=2).fit_predict([[0], [1], [2], [9], [10], [11]]).tolist()
+[0, 0, 0, 1, 1, 1]
+"""
+
+import math
+from types import SimpleNamespace
+from typing import Any, Self
+
+from covey.compute.kernel import Array
+from covey.estimators import hdbscan as native
+from covey.hierarchy.spanning import Reach
+from covey.methods import checks
+from covey.methods.hdbscan.settings import Rules, reach_for
+from covey.methods.hdbscan.summaries import check_label
+from covey.methods.measures import Measure, measure_for
+from covey.methods.validity import dbcv
+
+__all__ = [
+    "HDBSCAN",
+    "all_points_membership_vectors",
+    "approximate_predict",
+    "approximate_predict_scores",
+    "hdbscan",
+    "membership_vector",
+    "validity_index",
+]
+_ALGORITHMS = [
+    "best",
+    "generic",
+    "prims_kdtree",
+    "prims_balltree",
+    "boruvka_kdtree",
+    "boruvka_balltree",
+]
+
+
+class HDBSCAN(native.HDBSCAN):
+    """`covey.HDBSCAN` with the hdbscan package's parameters.
+
+    `min_samples` leaves the point itself out, and further keywords go to the metric. Parameters
+    that only trade speed, memory or exactness there are accepted and have no effect.
+    """
+
+    store_centers, n_clusters, assign_noise = None, None, False
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        cluster_selection_persistence: float = 0.0,
+        max_cluster_size: int = 0,
+        metric: Any = "euclidean",
+        alpha: float = 1.0,
+        p: float | None = None,
+        algorithm: str = "best",
+        leaf_size: int = 40,
+        memory: Any = None,
+        approx_min_span_tree: bool = True,
+        gen_min_span_tree: bool = False,
+        core_dist_n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        prediction_data: bool = False,
+        branch_detection_data: bool = False,
+        match_reference_implementation: bool = False,
+        cluster_selection_epsilon_max: float = math.inf,
+        **kwargs: Any,
+    ) -> None:
+        given = locals()
+        vars(self).update({name: given[name] for name in self._get_param_names()})
+        self._metric_kwargs = kwargs
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self._metric_kwargs
+
+    def set_params(self, **params: Any) -> Self:
+        known = params.keys() & self._metric_kwargs.keys()
+        self._metric_kwargs = self._metric_kwargs | {name: params.pop(name) for name in known}
+        return super().set_params(**params)
+
+    def _settings(self) -> tuple[Measure, Reach, Rules, int | None]:
+        checks.one_of("algorithm", self.algorithm, _ALGORITHMS)
+        checks.whole_number("leaf_size", self.leaf_size, 1)
+        rules = self._rules()
+        others = self.min_cluster_size if self.min_samples is None else self.min_samples
+        k = checks.whole_number("min_samples", others, 1) + (
+            not self.match_reference_implementation
+        )
+        measure = measure_for(self.metric, self._metric_kwargs, self.p)
+        return measure, reach_for(k, self.alpha, "auto"), rules, self.core_dist_n_jobs
+
+    def _sizes(self) -> tuple[Any, Any]:
+        least = checks.whole_number("min_cluster_size", self.min_cluster_size, 2)
+        return least + bool(self.match_reference_implementation), self.max_cluster_size or None
+
+    def _used_min_samples(self) -> int:
+        return super()._used_min_samples() - (not self.match_reference_implementation)
+
+    def generate_prediction_data(self) -> None:
+        """Does nothing: every fitted model can predict."""
+
+    def weighted_cluster_centroid(self, cluster_id: int) -> Array:
+        return self.centroids_[check_label(self._reading, cluster_id)]
+
+    def weighted_cluster_medoid(self, cluster_id: int) -> Array:
+        return self.medoids_[check_label(self._reading, cluster_id)]
+
+
+def hdbscan(
+    X: Any,
+    min_cluster_size: int = 5,
+    min_samples: int | None = None,
+    alpha: float = 1.0,
+    **kwargs: Any,
+) -> tuple[Array, ...]:
+    """Labels, probabilities, persistence, and the condensed, linkage and spanning trees as arrays."""
+    model = HDBSCAN(min_cluster_size, min_samples, alpha=alpha, **kwargs).fit(X)
+    trees = model.condensed_tree_, model.single_linkage_tree_, model.minimum_spanning_tree_
+    arrays = (tree.to_numpy() for tree in trees)
+    return model.labels_, model.probabilities_, model.cluster_persistence_, *arrays
+
+
+def approximate_predict(clusterer: native.HDBSCAN, points_to_predict: Any) -> tuple[Array, Array]:
+    """Labels and probabilities of new points."""
+    return clusterer.predict(points_to_predict, return_probabilities=True)
+
+
+def approximate_predict_scores(clusterer: native.HDBSCAN, points_to_predict: Any) -> Array:
+    """Outlier scores of new points."""
+    return clusterer.outlier_scores(points_to_predict)
+
+
+def membership_vector(clusterer: native.HDBSCAN, points_to_predict: Any) -> Array:
+    return clusterer.membership_vectors(points_to_predict)
+
+
+def all_points_membership_vectors(clusterer: native.HDBSCAN) -> Array:
+    return clusterer.membership_vectors()
+
+
+def validity_index(
+    X: Any,
+    labels: Any,
+    metric: Any = "euclidean",
+    d: float | None = None,
+    per_cluster_scores: bool = False,
+    mst_raw_dist: bool = False,
+    verbose: bool = False,
+    **kwd_args: Any,
+) -> Any:
+    """`covey.dbcv`. As in the hdbscan package, `d` counts only for precomputed distances."""
+    dimension = math.inf if mst_raw_dist else d if metric == "precomputed" else None
+    options = {"metric": metric, "metric_params": kwd_args, "per_cluster": per_cluster_scores}
+    return dbcv(X, labels, dimension=dimension, **options)
+
+
+# The package's submodules, through which programs also reach these.
+validity = SimpleNamespace(validity_index=validity_index)
+prediction = SimpleNamespace(
+    approximate_predict=approximate_predict,
+    approximate_predict_scores=approximate_predict_scores,
+    membership_vector=membership_vector,
+    all_points_membership_vectors=all_points_membership_vectors,
+)

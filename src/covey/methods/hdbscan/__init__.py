@@ -1,0 +1,80 @@
+"""Adaptive HDBSCAN and its spanning tree."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from covey.compute.kernel import Array
+from covey.errors import InputError
+from covey.hierarchy.spanning import span, span_extremes
+from covey.methods import checks
+from covey.methods.dataset import Dataset
+from covey.methods.hdbscan.clustering import Clustering, cluster
+from covey.methods.hdbscan.settings import reach_for, rules_for
+from covey.methods.hdbscan.summaries import tree_edges
+from covey.methods.measures import measure_for
+
+
+def hdbscan(
+    X: Any,
+    min_cluster_size: int | str = 5,
+    min_samples: int | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    alpha: float = 1.0,
+    algorithm: str = "auto",
+    n_jobs: int | None = None,
+    **rules: Any,
+) -> Clustering:
+    """Cluster the rows of `X`. The parameters are those of `covey.HDBSCAN`; see `rules_for`."""
+    checked = rules_for(min_cluster_size, **rules)
+    reach = reach_for(min_samples, alpha, algorithm, checked.min_size)
+    return cluster(X, measure_for(metric, metric_params), reach, checked, sample_weight, n_jobs)
+
+
+def spanning_tree(
+    X: Any,
+    min_samples: int = 5,
+    algorithm: str = "auto",
+    *,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    alpha: float = 1.0,
+    n_jobs: int | None = None,
+) -> tuple[Array, Array]:
+    """The exact minimum spanning tree of the rows of `X` under mutual reachability.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        Finite numbers, with at least `min_samples` rows.
+    min_samples : int, default=5
+        A point's core distance covers this many points, itself included. With 1, the result is the
+        Euclidean minimum spanning tree.
+    algorithm, metric, metric_params, alpha, n_jobs
+        As in `covey.HDBSCAN`.
+
+    Returns
+    -------
+    edges : int64 array of shape (n - 1, 2)
+        Pairs of row numbers, lightest edge first. Where weights tie, several trees are minimal.
+        Which one is returned depends on row order and `algorithm`, never on threads or timing.
+    weights : float64 array of shape (n - 1,)
+        For each edge, the greatest of its length over `alpha` and its ends' core distances.
+    """
+    reach = reach_for(checks.whole_number("min_samples", min_samples, 1), alpha, algorithm)
+    data = Dataset(X, measure_for(metric, metric_params))
+    if data.n_rows < min_samples:
+        raise InputError(
+            f"min_samples ({min_samples}) must be at most the number of rows ({data.n_rows})."
+        )
+    if data.rows is not None:
+        row = np.setdiff1d(np.arange(data.n_rows), data.rows)[0]
+        raise InputError(f"X must be finite, but row {row} holds {data.fault()}.")
+    tree = (span if data.is_ordinary else span_extremes)(
+        data.space, reach, None, checks.job_count(n_jobs)
+    )
+    return tree_edges(tree, data.n_rows)

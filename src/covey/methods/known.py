@@ -1,0 +1,67 @@
+"""Labelling new rows after their nearest fitted ones."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from covey.compute.kernel import Array
+from covey.compute.partitions import NOISE
+from covey.lazy import lazy
+from covey.methods.canonical import Canonical, canonical
+from covey.methods.dataset import Dataset
+from covey.neighbors.nearest import Neighbors, nearest_in_parts
+
+
+class Known:
+    """Some usable `rows` of `data`, with a label for each that reaches as far as `limit`."""
+
+    def __init__(self, data: Dataset, rows: Array, labels: Array, limit: float = math.inf) -> None:
+        self.data, self.rows, self.labels, self.limit = data, rows, labels, limit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data, self.rows, self.labels, self.limit)
+
+    @lazy
+    def _index(self) -> Canonical:
+        return canonical(self.data, None, self.rows)
+
+    @lazy
+    def _labels(self) -> Array:
+        """By position in the index."""
+        by_row = np.empty(self.data.n_rows, np.int64)
+        by_row[self.rows] = self.labels
+        return by_row[self._index.rows]
+
+    def neighbors(
+        self, new: Dataset, rows: Array | None, k: int, n_jobs: int | None
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """In parts: some of these `rows` of `new`, the labels of their k nearest, and how far.
+
+        None means every usable row. On a tie, the point whose coordinates sort first is nearer.
+        """
+        space = new.space if rows is None else new.space_of(rows)
+        if not len(self.rows) or not len(space):
+            return
+        tree, _, _, exponent = self._index
+        found: Neighbors
+        for which, found in nearest_in_parts(tree, k, new.tamed(space, exponent), n_jobs):
+            with np.errstate(over="ignore"):
+                gaps = np.ldexp(found.distances, -exponent) if exponent else found.distances
+            yield (
+                new.row_of(which) if rows is None else rows[which],
+                self._labels[found.positions],
+                gaps,
+            )
+
+    def nearest_labels(self, new: Dataset, rows: Array | None, n_jobs: int | None) -> Array:
+        """By row of `new`: the nearest label within the limit, or NOISE."""
+        result = np.full(new.n_rows, NOISE, np.int64)
+        for which, labels, gaps in self.neighbors(new, rows, 1, n_jobs):
+            near = (gaps[:, 0] <= self.limit) & (gaps[:, 0] < np.inf)
+            result[which] = np.where(near, labels[:, 0], NOISE)
+        return result
+
+    def predict(self, X: Any, n_jobs: int | None) -> Array:
+        return self.nearest_labels(self.data.new_rows(X), None, n_jobs)

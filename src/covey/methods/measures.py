@@ -1,0 +1,189 @@
+"""The metrics that callers can name, and how each turns rows into a space."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.compute.kernel import Array
+from covey.errors import InputError
+from covey.methods import checks
+from covey.neighbors import metrics
+from covey.neighbors.metrics import Metric
+
+EARTH_RADIUS_M = 6_371_008.8
+
+_ALIASES = {
+    "l2": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "infinity": "chebyshev",
+    "p": "minkowski",
+    "matching": "hamming",
+    "sokalmichener": "rogerstanimoto",
+    "arccos": "cosine",
+}
+# Those that go into a kd-tree, and the parameters that each takes.
+_BUILT_IN = {
+    **dict.fromkeys(("euclidean", "manhattan", "chebyshev", "sqeuclidean"), ()),
+    **dict.fromkeys(("cosine", "correlation", "haversine", "earth", "precomputed"), ()),
+    "minkowski": ("p", "w"),
+    "seuclidean": ("V",),
+    "mahalanobis": ("V", "VI"),
+}
+_FROM_SCIPY = [
+    "braycurtis",
+    "canberra",
+    "dice",
+    "hamming",
+    "jaccard",
+    "jensenshannon",
+    "rogerstanimoto",
+    "russellrao",
+    "sokalsneath",
+    "yule",
+]
+NAMES = (*_BUILT_IN, *_FROM_SCIPY)
+_BY_POWER = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+# Past this power, sums of powers leave too little of float64's range.
+_GREATEST_POWER = 16
+
+
+class Measure(NamedTuple):
+    """A metric as a caller gave it: one of `NAMES`, or a function of two rows."""
+
+    name: Any
+    params: dict[str, Any]
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name in _BUILT_IN and self.params.get("p", 2) <= _GREATEST_POWER
+
+    @property
+    def keeps_zeros(self) -> bool:
+        """Whether sparse rows can stay sparse under `embed`."""
+        plain = "euclidean", "manhattan", "chebyshev", "sqeuclidean", "minkowski", "cosine"
+        return self.name in plain and "w" not in self.params
+
+
+EUCLIDEAN = Measure("euclidean", {})
+
+
+def measure_for(metric: Any, params: Mapping[str, Any] | None = None, p: Any = None) -> Measure:
+    if metric == "euclidean" and not params:
+        return EUCLIDEAN
+    if params is not None and not isinstance(params, Mapping):
+        raise InputError(f"metric_params must be a dict or None, not {params!r}.")
+    given = dict(params or {})
+    if callable(metric):
+        return Measure(metric, given)
+    name = checks.one_of("metric", _ALIASES.get(str(metric), metric), NAMES)
+    if name == "minkowski":
+        power = given["p"] = checks.positive_number("p", given.get("p", 2 if p is None else p))
+        if given.get("w") is None:
+            name, given = (_BY_POWER[power], {}) if power in _BY_POWER else (name, {"p": power})  # type: ignore[index]
+    elif _BY_POWER.get(given.get("p", 0)) == name:
+        del given["p"]
+    for key in given.keys() - {*_BUILT_IN.get(name, ("w",))}:
+        raise InputError(f"The metric {name!r} has no parameter {key!r}.")
+    return Measure(name, given)
+
+
+def settled(measure: Measure, points: Array) -> Measure:
+    """With the parameters that are left to the data taken from these finite rows."""
+    name, params = measure
+    if name == "seuclidean" and "V" not in params:
+        spread = np.sort(points, axis=0).var(axis=0, ddof=min(len(points) - 1, 1))
+        params = {"V": np.where(spread > 0, spread, 1)}
+    if name == "mahalanobis" and "VI" not in params:
+        ordered = points[np.lexsort(points.T)]  # Sums then round the same way in any row order.
+        spread = params.get("V", np.cov(ordered.T, ddof=min(len(points) - 1, 1)))
+        params = {"VI": np.linalg.pinv(np.atleast_2d(spread), hermitian=True)}
+    return Measure(name, params)
+
+
+def kernel_metric(measure: Measure, dimension: int) -> Metric:
+    """The metric between rows of this dimension that `embed` gave."""
+    if measure.name in ("euclidean", "seuclidean", "mahalanobis"):
+        return metrics.euclidean(dimension)
+    kind, constant = {
+        "manhattan": (metrics.Manhattan, 1),
+        "chebyshev": (metrics.Chebyshev, 1),
+        "minkowski": (metrics.Minkowski, measure.params.get("p", 2)),
+        "sqeuclidean": (metrics.Squared, 1),
+        "cosine": (metrics.Squared, 0.5),
+        "correlation": (metrics.Squared, 0.5),
+        "haversine": (metrics.Arc, 1),
+        "earth": (metrics.Arc, EARTH_RADIUS_M),
+    }[measure.name]
+    return kind(metrics.axes_of(dimension), float(constant))
+
+
+def embed(measure: Measure, points: Array) -> Array:
+    """Rows for `kernel_metric`. Those that have no place under the metric are not finite."""
+    name, params = measure
+    width = points.shape[1]
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        if name in ("haversine", "earth"):
+            return _on_sphere(points, name == "earth")
+        if name in ("cosine", "correlation"):
+            return _directions(points, name == "correlation")
+        if name == "seuclidean":
+            return points / np.sqrt(_parameter(params, "V", (width,), 1e-300))
+        if name == "mahalanobis":
+            strengths, directions = np.linalg.eigh(_parameter(params, "VI", (width, width)))
+            # Unlike BLAS, einsum rounds equal rows alike.
+            return np.einsum("ij,jk->ik", points, directions * strengths.clip(0) ** 0.5, order="C")
+        if "w" in params:
+            return points * _parameter(params, "w", (width,), 0) ** (1 / params["p"])
+    return points
+
+
+def _parameter(
+    params: dict[str, Any], key: str, shape: tuple[int, ...], least: float = -math.inf
+) -> Array:
+    values = np.asarray(params[key], np.float64)
+    if values.shape != shape or not (np.isfinite(values) & (values >= least)).all():
+        positive = " positive" if least >= 0 else ""
+        raise InputError(
+            f"metric_params[{key!r}] must be finite{positive} numbers of shape {shape}."
+        )
+    return values
+
+
+def _directions(points: Array, centred: bool) -> Array:
+    # Scaling by a power of two is exact, and keeps the squares in range.
+    rows = np.ldexp(points, -np.frexp(np.maximum(points.max(1), -points.min(1)))[1][:, None])
+    if centred:
+        rows -= np.where(np.ptp(rows, axis=1) > 0, rows.mean(axis=1), rows[:, 0])[:, None]
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    return rows
+
+
+def _on_sphere(points: Array, in_degrees: bool) -> Array:
+    if points.shape[1] != 2:
+        raise InputError(f"X must be latitude and longitude, not {points.shape[1]} columns.")
+    pole, sizes = 90 if in_degrees else math.pi / 2, np.abs(points)
+    # Longitudes may run from 0 to a full turn, and float32 rounds pi / 2 upwards.
+    if (beyond := (sizes > np.array([1, 4]) * pole * (1 + 1e-6)) & (sizes < np.inf)).any():
+        row, column = np.argwhere(beyond)[0]
+        mend = 'Haversine takes radians; for degrees and metres, use metric="earth".'
+        mend = "Latitude comes first, and both are in degrees." if in_degrees else mend
+        raise InputError(
+            f"{points[row, column]:g} is no {('latitude', 'longitude')[column]}. {mend}"
+        )
+    latitude, longitude = (np.radians(points) if in_degrees else points).T.copy()
+    across = np.cos(latitude)
+    return np.column_stack(
+        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
+    )
+
+
+def mean_place(measure: Measure, points: Array, weights: Array) -> Array:
+    """The weighted mean of some rows. On a globe, it is not misled by the date line."""
+    if measure.name not in ("haversine", "earth"):
+        return np.asarray(points.T @ weights / weights.sum())
+    x, y, z = weights @ embed(measure, points)
+    place = np.array([math.atan2(z, math.hypot(x, y)), math.atan2(y, x)])
+    return np.degrees(place) if measure.name == "earth" else place

@@ -1,0 +1,134 @@
+"""DBCV, the density-based score of a clustering (Moulavi and others, 2014)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from covey.compute import pool
+from covey.compute.kernel import Array, kernel
+from covey.errors import InputError
+from covey.hierarchy.prim import prim, prim_by_rows
+from covey.hierarchy.spanning import span_index
+from covey.methods import checks
+from covey.methods.canonical import lexicographic_order
+from covey.methods.dataset import Dataset
+from covey.methods.hdbscan.reading import rows_by_label
+from covey.methods.measures import measure_for
+from covey.neighbors.index import build_index
+from covey.neighbors.scan.sweep import visit_rows
+from covey.neighbors.spaces.base import Space
+
+
+def dbcv(
+    X: Any,
+    labels: ArrayLike,
+    *,
+    metric: Any = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    dimension: float | None = None,
+    per_cluster: bool = False,
+    n_jobs: int | None = None,
+) -> Any:
+    """How much denser clusters are inside than between them, from -1 to 1. Needs no true classes.
+
+    Noise (any negative label) and clusters of one row count as 0, and so does a lone cluster. Time
+    is quadratic in the size of a cluster, and memory linear.
+
+    Parameters
+    ----------
+    X, metric, metric_params, n_jobs
+        As in `covey.HDBSCAN`.
+    labels : array-like of int, shape (n_samples,)
+    dimension : float, default=None
+        That of the data, which sets how density falls with distance. None is the number of columns;
+        precomputed distances need it. Infinity leaves density out, and scores the bare distances.
+    per_cluster : bool, default=False
+        Also return an array with the score of each label from 0 up.
+
+    Examples
+    --------
+    >>> import covey
+    >>> round(covey.dbcv([[0], [1], [2], [20], [21], [22]], [0, 0, 0, 1, 1, 1]), 2)
+    0.93
+    """
+    data = Dataset.training(X, measure_for(metric, metric_params))
+    if dimension is None and data.measure.name == "precomputed":
+        raise InputError("Precomputed distances need the data's dimension.")
+    power = checks.positive_number("dimension", dimension or data.table.shape[1])
+    given, n_jobs = np.asarray(labels), checks.job_count(n_jobs)
+    if given.shape != (data.n_rows,) or given.dtype.kind not in "iu":
+        raise InputError(f"labels must be a whole number for each of the {data.n_rows} rows.")
+
+    space = data.tamed(data.space, data.exponent())
+    given = given[data.row_of(np.arange(len(space)))].astype(np.int64)
+    names, numbers = np.unique(np.append(-1, given.clip(-1)), return_inverse=True)
+    groups = rows_by_label(lexicographic_order(space.sort_keys()), numbers[1:] - 1, len(names) - 1)
+    sizes = np.array([len(group) for group in groups], int)
+    scores = np.zeros(len(groups))
+    if np.count_nonzero(sizes > 1) > 1:
+        threads = n_jobs if space.allows_threads else 1
+        scores[sizes > 1] = _scores(space, [g for g in groups if len(g) > 1], power, threads)
+    total = float(np.sort(scores * sizes).sum() / data.n_rows)
+    return (total, np.bincount(names[1:], scores)) if per_cluster else total
+
+
+def _scores(space: Space, groups: list[Array], power: float, n_jobs: int | None) -> Array:
+    core, sparseness = np.empty(len(space)), np.empty(len(groups))
+    owner = np.full(len(space), -1)  # of the inner nodes of each cluster's spanning tree
+
+    def look_inside(index: int, _: int) -> None:
+        group = groups[index]
+        cluster = space.take(group)
+        own = core[group] = _core_distances(cluster, power, n_jobs)
+        # Many trees are minimal, and they score differently. The score's authors took Prim's.
+        if cluster.points is None:
+            edges, weights = prim_by_rows(cluster, own)
+        else:
+            edges, weights = prim(cluster.points, cluster.metric, own)
+        inner = np.bincount(edges.ravel()) > 1
+        inner[0] |= not inner.any()
+        within = inner[edges].all(axis=1)
+        sparseness[index] = weights[within].max() if within.any() else weights.max()
+        owner[group[inner]] = index
+
+    largest_first = sorted(range(len(groups)), key=lambda index: -len(groups[index]))
+    pool.run(look_inside, [(index, 0) for index in largest_first], n_jobs, "Clusters")
+
+    # The lightest edge out of any set of points is in their minimum spanning tree.
+    nodes = np.flatnonzero(owner >= 0)
+    index = build_index(space.take(nodes), n_jobs)
+    edges, weights = span_index(index, core[nodes[index.rows]], "auto", n_jobs)
+    ends, separation = owner[nodes[index.rows[edges]]], np.full(len(groups), np.inf)
+    between = ends[:, 0] != ends[:, 1]
+    np.minimum.at(separation, ends[between], weights[between, None])
+    apart, loose = space.metric.expand(separation), space.metric.expand(sparseness)
+    with np.errstate(all="ignore"):
+        scores = np.where(apart > loose, 1 - loose / apart, apart / loose - 1)
+    return np.where(apart == loose, 0, scores)
+
+
+def _core_distances(cluster: Space, power: float, n_jobs: int | None) -> Array:
+    """The all-points core distances, reduced."""
+    core = np.zeros(len(cluster))
+
+    if power < np.inf:
+        visit_rows(
+            cluster, lambda some, rows: _inverse_power_means(rows, power, core[some]), n_jobs
+        )
+    return np.asarray(cluster.metric.reduce(core))
+
+
+@kernel
+def _inverse_power_means(distances: Array, power: float, means: Array) -> None:
+    """Equal points add nothing. Terms are taken relative to the nearest, so none overflows."""
+    whole = int(power) if power == int(power) else 0
+    for row in range(len(distances)):
+        nearest, total = np.inf, 0.0
+        for distance in distances[row]:
+            nearest = distance if 0 < distance < nearest else nearest
+        for distance in distances[row]:
+            ratio = nearest / distance if distance > 0 else 0.0
+            total += ratio**whole if whole else ratio**power
+        if nearest < np.inf:
+            means[row] = nearest * (total / (distances.shape[1] - 1)) ** (-1 / power)

@@ -1,0 +1,164 @@
+"""The nearest points by scanning. Each query keeps a heap, with its worst entry at the root."""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.compute import pool
+from covey.compute.integers import int64, uint64
+from covey.compute.kernel import Array, inline, kernel
+from covey.neighbors.scan.sweep import row_of, sweep
+from covey.neighbors.spaces.base import Space, Tile, Tiler, measure
+
+NOBODY = 2**32 - 1
+# Candidates kept beyond those asked for, so that the bounds' error seldom leaves a list in doubt.
+_SPARE = 3
+# Entries in the lists that are held at once when only part of each is wanted.
+LIST_BUDGET = 4_000_000
+
+
+class Lists(NamedTuple):
+    """Each array is (queries, k), nearest first. The lower position wins a tie."""
+
+    positions: Array  # uint32; NOBODY where a graph has too few edges
+    distances: Array  # reduced
+
+
+def scan_lists(
+    space: Space, k: int, asking: Space | None, n_jobs: int | None, owners: Array | None = None
+) -> Lists:
+    """The k points nearest to each of `asking`, or to each other point. `owners` picks queries."""
+    tiler = space.own_tiler if asking is None else space.tiler(asking)
+    itself = asking is None
+    mirrored = itself and owners is None and space.is_complete
+    owners = np.arange(len(tiler.asking)) if owners is None else owners
+    if tiler.gauge.is_exact:
+        return _search(tiler, owners, k, itself, mirrored, True, n_jobs)[0]
+
+    kept = min(k + _SPARE, len(space) - itself)
+    lists, floors = _search(tiler, owners, kept, itself, mirrored, False, n_jobs)
+    lists = Lists(*(np.ascontiguousarray(part[:, :k]) for part in lists))
+    # A point that was left out is at least as far as the greatest bound that was kept.
+    if kept > k and len(unsure := np.flatnonzero(floors <= lists.distances[:, -1])):
+        again = _search(tiler, owners[unsure], k, itself, False, True, n_jobs)[0]
+        lists.positions[unsure], lists.distances[unsure] = again
+    return lists
+
+
+def _search(
+    tiler: Tiler,
+    owners: Array,
+    k: int,
+    itself: bool,
+    mirrored: bool,
+    exactly: bool,
+    n_jobs: int | None,
+) -> tuple[Lists, Array]:
+    """Lists by distance if `exactly`, or else by bound and then measured; and their worst bounds."""
+    m, side = len(owners), tiler.space.tile_side
+    heaps = Lists(np.full((m, k), NOBODY, np.uint32), np.full((m, k), np.inf))
+    worst, locks = np.full(m, np.inf), [threading.Lock() for _ in range(m // side + 2)]
+
+    def visit(tile: Tile) -> None:
+        first = int(owners.searchsorted(tile.owners[0]))
+        across = int(tile.others[0]) if mirrored and tile.others[0] != first else -1
+        # Only a mirrored tile reaches the heaps of another thread's strip, which comes later.
+        with locks[first // side], locks[across // side] if across >= 0 else threading.Lock():
+            _offer_tile(tile, tiler.gauge, first, across, itself, exactly, heaps, worst)
+
+    def finish(first: int, last: int) -> None:
+        _sort_heaps(first, last, tiler.gauge, owners, exactly, heaps)
+
+    sweep(tiler, visit, n_jobs, "Neighbours", owners, once=mirrored)
+    pool.run(finish, pool.spans(m, m * k * (1 if exactly else 8)), n_jobs)
+    return heaps, worst
+
+
+@inline
+def _is_before(heaps: Lists, row: int, slot: int, value: float, point: int) -> bool:
+    held = heaps.distances[row, slot]
+    return (value < held) | ((value == held) & (point < heaps.positions[row, slot]))
+
+
+@inline
+def _sift(heaps: Lists, row: int, slot: int, size: int, value: float, point: int) -> None:
+    """Put an entry in place of that at `slot`, and let it sink to where it belongs."""
+    positions, values = heaps
+    slot = int64(slot)
+    while 2 * slot + 1 < size:
+        child = 2 * slot + 1
+        if child + 1 < size:
+            child += _is_before(heaps, row, child + 1, values[row, child], positions[row, child])
+        if not _is_before(heaps, row, child, value, point):
+            break
+        values[row, slot], positions[row, slot] = values[row, child], positions[row, child]
+        slot = child
+    values[row, slot], positions[row, slot] = value, point
+
+
+@inline
+def _offer(heaps: Lists, worst: Array, row: int, value: float, point: int) -> None:
+    if _is_before(heaps, row, 0, value, point):
+        _sift(heaps, row, 0, heaps.distances.shape[1], value, point)
+        worst[row] = heaps.distances[row, 0]
+
+
+@kernel
+def _offer_tile(
+    tile: Tile,
+    gauge: Any,
+    first: int,
+    across: int,
+    itself: bool,
+    exactly: bool,
+    heaps: Lists,
+    worst: Array,
+) -> None:
+    """The tile's rows have the heaps from `first`; its columns those from `across`, unless -1."""
+    for row in range(len(tile.owners)):
+        start, skip, length = row_of(tile, row)
+        owner, heap = tile.owners[row], uint64(first + row)
+        bounds, others = tile.bounds[start : start + length], tile.others[skip : skip + length]
+        limit = worst[heap]
+        for entry in range(uint64(length)):
+            if bounds[entry] <= limit:
+                value, other = max(np.float64(bounds[entry]), 0.0), others[entry]
+                if not (itself and other == owner) and _is_before(heaps, heap, 0, value, other):
+                    value = measure(gauge, owner, other, value) if exactly else value
+                    _offer(heaps, worst, heap, value, other)
+                    limit = worst[heap]
+        limits = worst[max(across, 0) :]
+        for entry in range(uint64(length if across >= 0 else 0)):
+            if bounds[entry] <= limits[entry]:
+                value = max(np.float64(bounds[entry]), 0.0)
+                _offer(heaps, worst, uint64(across) + entry, value, owner)
+
+
+@kernel
+def _sort_heaps(
+    first: int, last: int, gauge: Any, owners: Array, exactly: bool, heaps: Lists
+) -> None:
+    positions, values = heaps
+    k = values.shape[1]
+    for row in range(first, last):
+        for slot in range(-1 if exactly else k - 1, -1, -1):
+            point = positions[row, slot]
+            _sift(heaps, row, slot, k, measure(gauge, owners[row], point, 0.0), point)
+        for size in range(k - 1, 0, -1):
+            value, point = values[row, size], positions[row, size]
+            values[row, size], positions[row, size] = values[row, 0], positions[row, 0]
+            _sift(heaps, row, 0, size, value, point)
+
+
+def kth_and_lists(space: Space, k: int, kept: int, n_jobs: int | None) -> tuple[Array, Lists]:
+    """Each point's reduced distance to its k-th other point, and a list of its `kept` nearest."""
+    n, longest = len(space), max(k, kept)
+    step = max(LIST_BUDGET // longest, space.tile_side) if longest > 2 * kept else n
+    kth, lists = np.zeros(n), Lists(np.empty((n, kept), np.uint32), np.empty((n, kept)))
+    for start in range(0, n, step):
+        owners = None if step >= n else np.arange(start, min(start + step, n))
+        found, some = scan_lists(space, longest, None, n_jobs, owners), slice(start, start + step)
+        kth[some] = found.distances[:, k - 1] if k else 0
+        lists.positions[some], lists.distances[some] = (part[:, :kept] for part in found)
+    return kth, lists

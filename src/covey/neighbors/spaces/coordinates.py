@@ -1,0 +1,117 @@
+"""Dense coordinates under a metric that kernels know."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from covey.compute.kernel import Array, kernel
+from covey.compute.lanes import WIDTH, carve, get_lane, minimum, scratch_rows, splat
+from covey.neighbors import walk
+from covey.neighbors.metrics import Metric, distance, distances, sums_squares
+from covey.neighbors.spaces.base import Space, Tiler
+
+
+class Coordinates(Space):
+    def __init__(self, points: Array, metric: Metric) -> None:
+        self.points, self.metric = points, metric
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def take(self, positions: Array) -> Self:
+        return type(self)(self.points.take(positions, axis=0), self.metric)
+
+    def sort_keys(self) -> Array:
+        return self.points
+
+    def distances_from(self, asking: Self) -> Array:
+        return self.least_distances_from(asking, np.arange(len(self)))
+
+    def least_distances_from(self, asking: Self, starts: Array) -> Array:
+        least, scratch = np.empty((len(asking), len(starts))), scratch_rows(self.points.shape[1])
+        runs = np.append(starts, len(self))
+        _least_by_run(self.metric, asking.points, self.points, runs, scratch, least)
+        return least
+
+    def tiler(self, asking: Self) -> Tiler:
+        return _Products(self, asking) if sums_squares(self.metric) else Tiler(self, asking)
+
+
+@kernel
+def _least_by_run(
+    metric: Metric, asking: Array, points: Array, runs: Array, scratch: Array, least: Array
+) -> None:
+    queries = carve(scratch, 0, len(metric.axes))
+    for start in range(0, len(asking), WIDTH):
+        walk.place_queries(metric, asking, start, len(asking), queries)
+        for run in range(len(runs) - 1):
+            best = splat(np.inf)
+            for point in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+                best = minimum(distances(metric, queries, 0, points, point), best)
+            for lane in range(min(WIDTH, len(asking) - start)):
+                least[start + lane, run] = get_lane(best, lane)
+
+
+class _Gauge(NamedTuple):
+    metric: Metric
+    queries: Array
+    points: Array
+    is_exact: bool = False
+
+    def measure(self, query: int, point: int, bound: float) -> float:
+        return distance(self.metric, self.queries, query, self.points, point)
+
+
+def product_error(dimension: int, dtype: type[np.floating]) -> float:
+    """How far |x|^2 + |y|^2 - 2 x.y may be off, as a share of |x|^2 + |y|^2.
+
+    With unit roundoff u, a dot product of m terms is off by at most m u times the sum of their
+    sizes in any order of summation, and here that sum is at most 2 (|x|^2 + |y|^2). As much again
+    in float64 covers the exact routine's own rounding, and 16 more terms the centring and casts.
+    """
+    return float((dimension + 16) * (np.finfo(dtype).eps + 2 * np.finfo(np.float64).eps) * 1.1)
+
+
+class _Products(Tiler):
+    """Lower bounds from BLAS: a query is [x, |x|^2, 1], and a point is [-2 y, 1, |y|^2]."""
+
+    def __init__(self, space: Coordinates, asking: Coordinates) -> None:
+        super().__init__(space, asking)
+        self.gauge = _Gauge(space.metric, asking.points, space.points)
+        sample = space.points[:: len(space) // 200 + 1]
+        centre = np.median(sample[::4], axis=0)  # Far from the origin, products lose their digits.
+        single = _single_will_do(sample - centre)
+        with np.errstate(over="ignore", invalid="ignore", under="ignore"):
+            for dtype in [np.float32, np.float64] if single else [np.float64]:
+                self._left = _extended(asking.points, centre, dtype)
+                self._right = (
+                    _extended(space.points, centre, dtype) if asking is not space else None
+                )
+                right = self._left if self._right is None else self._right
+                if max(self._left[:, -2].max(), right[:, -2].max()) < np.finfo(dtype).max / 16:
+                    break
+            self._right = right * dtype(-2)
+        self._right[:, -2], self._right[:, -1] = 1, right[:, -2]
+
+    def bounds(self, owners: Array, others: Array) -> Array:
+        return self._left.take(owners, axis=0) @ self._right.take(others, axis=0).T
+
+
+def _extended(points: Array, centre: Array, dtype: type[np.floating]) -> Array:
+    """Rows [x, |x|^2 less its share of the error, 1]."""
+    n, dimension = points.shape
+    rows = np.empty((n, dimension + 2), dtype)
+    centred = np.subtract(points, centre, out=rows[:, :-2], casting="same_kind")
+    squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
+    underflow = 4 * dimension * float(np.finfo(dtype).tiny) * (1 + np.sqrt(squares))
+    rows[:, -2], rows[:, -1] = squares * (1 - product_error(dimension, dtype)) - underflow, 1
+    return rows
+
+
+def _single_will_do(sample: Array) -> bool:
+    """Whether float32 can tell near points from others. If not, it shortlists them all."""
+    squares = np.einsum("ij,ij->i", sample, sample)
+    apart = squares[:, None] + squares - 2 * sample @ sample.T
+    nearest = apart.min(axis=1, where=apart > 1e-12 * squares, initial=np.inf)
+    blur = squares * product_error(sample.shape[1], np.float32) + 1e-30
+    return bool(np.mean(nearest > 100 * blur) > 0.9)

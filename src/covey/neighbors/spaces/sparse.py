@@ -1,0 +1,100 @@
+"""Sparse coordinates. Distances have the same bits as between the dense rows."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from covey.compute.kernel import Array, inline, kernel
+from covey.compute.lanes import get_lane, splat
+from covey.neighbors.metrics import Metric, fold, sums_squares
+from covey.neighbors.spaces.base import Space, Tiler
+from covey.neighbors.spaces.coordinates import product_error
+
+Rows = tuple[Array, Array, Array]  # a CSR array's indptr, indices and data
+
+
+class SparseCoordinates(Space):
+    """`table` is a float64 CSR array whose indices are sorted."""
+
+    def __init__(self, table: Any, metric: Metric) -> None:
+        self.table, self.metric = table, metric
+
+    def __len__(self) -> int:
+        return int(self.table.shape[0])
+
+    def take(self, positions: Array) -> Self:
+        return type(self)(self.table[positions], self.metric)
+
+    def sort_keys(self) -> Array:
+        return sparse_keys(self.table)
+
+    def distances_from(self, asking: Self) -> Array:
+        found = np.empty((len(asking), len(self)))
+        _measure_all(self.metric, _rows(asking.table), _rows(self.table), found)
+        return found
+
+    def tiler(self, asking: Self) -> Tiler:
+        return _Products(self, asking) if sums_squares(self.metric) else Tiler(self, asking)
+
+
+def sparse_keys(table: Any) -> Array:
+    """Projections on two random directions, which different rows are all but sure not to share."""
+    used, columns = np.unique(table.indices, return_inverse=True)
+    packed = type(table)((table.data, columns, table.indptr), (table.shape[0], len(used) + 1))
+    return packed @ np.random.default_rng(0).random((len(used) + 1, 2))
+
+
+def _rows(table: Any) -> Rows:
+    return table.indptr.astype(np.int64), table.indices.astype(np.int64), table.data
+
+
+@inline
+def _merged_distance(metric: Metric, queries: Rows, query: int, points: Rows, point: int) -> float:
+    one, one_end = queries[0][query], queries[0][query + 1]
+    other, other_end = points[0][point], points[0][point + 1]
+    total = splat(0.0)
+    while one < one_end or other < other_end:
+        left = queries[1][one] if one < one_end else 2**62
+        right = points[1][other] if other < other_end else 2**62
+        x = queries[2][one] if left <= right else 0.0
+        y = points[2][other] if right <= left else 0.0
+        total = fold(metric, total, splat(x - y))
+        one, other = one + (left <= right), other + (right <= left)
+    return get_lane(total, 0)
+
+
+@kernel
+def _measure_all(metric: Metric, queries: Rows, points: Rows, found: Array) -> None:
+    for query in range(found.shape[0]):
+        for point in range(found.shape[1]):
+            found[query, point] = _merged_distance(metric, queries, query, points, point)
+
+
+class _SparseGauge(NamedTuple):
+    metric: Metric
+    queries: Rows
+    points: Rows
+    is_exact: bool = False
+
+    def measure(self, query: int, point: int, bound: float) -> float:
+        return _merged_distance(self.metric, self.queries, query, self.points, point)
+
+
+class _Products(Tiler):
+    """Lower bounds from a sparse matrix product."""
+
+    def __init__(self, space: SparseCoordinates, asking: SparseCoordinates) -> None:
+        super().__init__(space, asking)
+        self._tables = asking.table, space.table
+        self.gauge = _SparseGauge(space.metric, *map(_rows, self._tables))
+        longest = max(np.diff(table.indptr).max() for table in self._tables)
+        kept = 1 - product_error(2 * int(longest), np.float64)
+        self._squares = [
+            table.multiply(table).sum(axis=1) * kept - 1e-300 for table in self._tables
+        ]
+
+    def bounds(self, owners: Array, others: Array) -> Array:
+        bounds = (self._tables[0][owners] * -2 @ self._tables[1][others].T).toarray()
+        bounds += self._squares[0][owners, None]
+        bounds += self._squares[1][others]
+        return bounds
