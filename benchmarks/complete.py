@@ -26,7 +26,7 @@ def metrics_table():
         }
         if metric in ("cosine", "euclidean"):
             found["scikit-learn"] = partial(found["scikit-learn"], algorithm="brute", copy=False)
-        skipped = {"scikit-learn": n > 20_000, "hdbscan-rs": metric == "haversine"}
+        skipped = {"scikit-learn": n > 20_000, "hdbscan-rs": metric == "haversine" or n > 20_000}
         return {name: None if skipped.get(name) else make for name, make in found.items()}
 
     inputs = {

@@ -15,7 +15,9 @@ def median_ms(work, inputs, budget_s=1.5):
     time.sleep(0.3)  # The last library's OpenMP threads spin for a while after its call.
     work(inputs[0][:3000])  # Compiles whatever needs it.
     times, deadline = [], time.perf_counter() + budget_s
-    while not times or time.perf_counter() < deadline or (len(times) < 3 and times[0] < 3 * budget_s):
+    while (
+        not times or time.perf_counter() < deadline or (len(times) < 3 and times[0] < 3 * budget_s)
+    ):
         X = inputs[len(times) % len(inputs)]
         started = time.perf_counter()
         work(X)

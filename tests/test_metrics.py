@@ -17,7 +17,9 @@ import covey
 from covey.methods.dataset import Dataset
 from covey.methods.measures import measure_for
 from covey.neighbors.nearest import nearest
+from covey.neighbors.scan import lists
 from covey.neighbors.spaces.base import Space
+from covey.neighbors.spaces.coordinates import Coordinates
 from covey.neighbors.spaces.given import Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(fewer than|are repeated):covey.DataWarning")
@@ -52,10 +54,12 @@ def estimators(distances, **options):
     ]
 
 
-@pytest.fixture
-def small_tiles(monkeypatch):
-    monkeypatch.setattr(Space, "tile_side", 24)
-    monkeypatch.setattr(Graph, "tile_side", 24)
+@pytest.fixture(params=["kept", "dropped"])
+def small_tiles(request, monkeypatch):
+    for kind in Space, Coordinates, Graph:
+        monkeypatch.setattr(kind, "tile_side", 24)
+    if request.param == "dropped":
+        monkeypatch.setattr(lists, "_KEPT_BYTES", 0)
 
 
 @pytest.mark.parametrize("name", METRICS)

@@ -71,7 +71,8 @@ class HDBSCAN(native.HDBSCAN):
         **kwargs: Any,
     ) -> None:
         given = locals()
-        vars(self).update({name: given[name] for name in self._get_param_names()})
+        for name in self._get_param_names():
+            setattr(self, name, given[name])
         self._metric_kwargs = kwargs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -117,7 +118,7 @@ def hdbscan(
     alpha: float = 1.0,
     **kwargs: Any,
 ) -> tuple[Array, ...]:
-    """Labels, probabilities, persistence, and the condensed, linkage and spanning trees as arrays."""
+    """Labels, probabilities, persistence, and the condensed, linkage and spanning trees."""
     model = HDBSCAN(min_cluster_size, min_samples, alpha=alpha, **kwargs).fit(X)
     trees = model.condensed_tree_, model.single_linkage_tree_, model.minimum_spanning_tree_
     arrays = (tree.to_numpy() for tree in trees)

@@ -61,7 +61,7 @@ def _is_plain(X: Any) -> bool:
 
 
 def _validated(estimator: Clusterer, X: Any, reset: bool) -> Any:
-    X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X
+    X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
     kinds = np.float64, np.float32
     return validate_data(
         estimator, X, reset=reset, accept_sparse="csr", dtype=kinds, ensure_all_finite=False

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.compute.integers import int64, uint32, uint64
+from covey.compute.integers import uint32, uint64
 from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import find, flatten
 from covey.neighbors.scan.lists import Lists, kth_and_lists
@@ -18,6 +18,8 @@ from covey.neighbors.spaces.base import Space, Tile, measure
 
 EDGE = np.dtype([("weight", np.float64), ("one", np.uint32), ("other", np.uint32)])
 _LISTED = 12
+# Up to this many components, one table of their pairs serves for tiles in any order.
+_MOST_TABLED = 300
 
 
 def first_look(space: Space, min_samples: int, n_jobs: int | None) -> tuple[Array, Lists | None]:
@@ -92,7 +94,10 @@ def _join(edges: Array, floors: Array, parent: Array) -> int:
 def _bridges(space: Space, core: Array, component: Array, n_jobs: int | None) -> Array:
     """Edges among which are those that a minimum spanning tree needs between the components."""
     tiler, n, lock = space.own_tiler, len(space), threading.Lock()
-    order = component.argsort(kind="stable")
+    if tiler.kept and len(np.unique(component)) <= _MOST_TABLED:
+        tiles = sorted(tiler.kept, key=lambda tile: (tile.owners[0], tile.others[0]))
+        return _lightest_between(tiles, tiler.gauge, core, component, component, component)
+    order = component.argsort(kind="stable")  # A tile then has few components.
     run_ends = component[order].searchsorted(component, "right")
     found: list[Array] = []
     held = 0
@@ -100,9 +105,8 @@ def _bridges(space: Space, core: Array, component: Array, n_jobs: int | None) ->
     def visit(tile: Tile) -> None:
         nonlocal held
         if tile.is_dense:
-            edges = np.empty(len(tile.bounds), EDGE)
-            groups = np.unique(component[tile.others], return_inverse=True)[1].astype(np.uint32)
-            edges = edges[: _lightest(tile, tiler.gauge, core, component, groups, edges)].copy()
+            sides = component[tile.owners], component[tile.others]
+            edges = _lightest_between([tile], tiler.gauge, core, component, *sides)
         else:
             edges = _edges(tile.owners.repeat(np.diff(tile.starts)), tile.others, tile.bounds, core)
             edges = edges[edges["one"] < edges["other"]]
@@ -119,39 +123,39 @@ def _bridges(space: Space, core: Array, component: Array, n_jobs: int | None) ->
     return np.concatenate(found) if found else np.empty(0, EDGE)
 
 
-@kernel
-def _lightest(
-    tile: Tile, gauge: Any, core: Array, component: Array, groups: Array, edges: Array
-) -> int:
-    """The lightest edge from each component of the rows to each later one of the columns.
+def _lightest_between(
+    tiles: list[Tile], gauge: Any, core: Array, component: Array, down: Array, across: Array
+) -> Array:
+    """The lightest edge from each component in `down` to each other one in `across`."""
+    down, across = np.unique(down), np.unique(across)
+    table = np.zeros((len(down), len(across)), EDGE)
+    table["weight"] = np.where(down[:, None] == across, -np.inf, np.inf)
+    for tile in tiles:
+        cells = (
+            down.searchsorted(component[tile.owners]),
+            across.searchsorted(component[tile.others]),
+        )
+        _lower(tile, gauge, core, *cells, len(tiles) > 1, table)
+    return table[np.isfinite(table["weight"])]
 
-    Both are in order of component, and `groups` numbers those of the columns. Returns the count.
-    """
-    width, count, top = len(tile.others), 0, 0
-    n_groups = int64(groups[width - 1]) + 1
-    while top < len(tile.owners):
-        own, bottom, first = component[tile.owners[top]], top, 0
-        while bottom < len(tile.owners) and component[tile.owners[bottom]] == own:
-            bottom += 1
-        while first < width and component[tile.others[first]] <= own:
-            first += 1
-        best = edges[count : count + n_groups]
-        for group in range(n_groups):
-            best[group].weight = np.inf
-        for row in range(top, bottom):
-            owner, bounds = tile.owners[row], tile.bounds[row * width : (row + 1) * width]
-            for column in range(uint64(first), uint64(width)):
-                edge = best[groups[column]]
-                if bounds[column] < edge.weight:
-                    other = tile.others[column]
-                    floor = max(core[owner], core[other])
-                    if floor < edge.weight:
-                        weight = max(measure(gauge, owner, other, bounds[column]), floor)
-                        if weight < edge.weight:
-                            edge.weight, edge.one, edge.other = weight, uint32(owner), uint32(other)
-        for group in range(n_groups):
-            if best[group].weight < np.inf:
-                edges[count] = best[group]
-                count += 1
-        top = bottom
-    return count
+
+@kernel
+def _lower(
+    tile: Tile, gauge: Any, core: Array, rows: Array, columns: Array, is_square: bool, table: Array
+) -> None:
+    """`rows` and `columns` give each pair's cell. A square table is kept symmetric."""
+    width = len(tile.others)
+    for row in range(len(tile.owners)):
+        owner, best = tile.owners[row], table[rows[row]]
+        bounds = tile.bounds[row * width : (row + 1) * width]
+        for column in range(uint64(width)):
+            edge = best[uint64(columns[column])]
+            if bounds[column] < edge.weight:
+                other = tile.others[column]
+                floor = max(core[owner], core[other])
+                if floor < edge.weight:
+                    weight = max(measure(gauge, owner, other, bounds[column]), floor)
+                    if weight < edge.weight:
+                        edge.weight, edge.one, edge.other = weight, uint32(owner), uint32(other)
+                        if is_square:
+                            table[columns[column], rows[row]] = edge

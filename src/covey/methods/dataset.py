@@ -31,6 +31,7 @@ class Dataset:
         self.measure, self.is_ordinary = measure, True
         self.rows: Array | None = None
         self.space: Space
+        self.table: Any
         if measure.name == "precomputed":
             self._take_distances(X, None if fitted is None else fitted.table.shape[1])
             return
@@ -156,7 +157,9 @@ def _copy_sparse(X: Any) -> Any:
 
 def _copy_rows(X: Any, measure: Measure, fitted: Dataset | None) -> Any:
     """New rows are kept in the same form as those that were fitted."""
-    table = checks.copy_points(X) if type(X) is np.ndarray or not is_sparse(X) else _copy_sparse(X)
+    table: Any = (
+        checks.copy_points(X) if type(X) is np.ndarray or not is_sparse(X) else _copy_sparse(X)
+    )
     is_dense, width = isinstance(table, np.ndarray), table.shape[1]
     if fitted is None and is_dense:
         return table

@@ -82,7 +82,7 @@ def measure_for(metric: Any, params: Mapping[str, Any] | None = None, p: Any = N
     if name == "minkowski":
         power = given["p"] = checks.positive_number("p", given.get("p", 2 if p is None else p))
         if given.get("w") is None:
-            name, given = (_BY_POWER[power], {}) if power in _BY_POWER else (name, {"p": power})  # type: ignore[index]
+            name, given = (_BY_POWER[power], {}) if power in _BY_POWER else (name, {"p": power})
     elif _BY_POWER.get(given.get("p", 0)) == name:
         del given["p"]
     for key in given.keys() - {*_BUILT_IN.get(name, ("w",))}:

@@ -1,5 +1,6 @@
 """What the neighbour queries search: a kd-tree where one pays, and otherwise the space itself."""
 
+import copy
 from typing import TypeAlias
 
 import numpy as np
@@ -13,24 +14,24 @@ from covey.neighbors.spaces.coordinates import Coordinates
 # Both have `metric`, `rows` and `points`, though a space's `points` may be None.
 Index: TypeAlias = KDTree | Space
 
-# As measured by `python -m benchmarks wide`: up to the first width the tree always wins,
-# and from there it wins if a search opens less than this share of its leaves.
-_NARROW, _OPEN_SHARE = 20, 0.04
-# With fewer rows than this, finding that out takes longer than the scan.
-_WORTH_PROBING = 12_000
+# As measured by `python -m benchmarks wide`. Up to this width the tree always wins.
+_NARROW = 20
+# With fewer rows than this to a column, probing a tree takes too long beside the scan.
+_WORTH_PROBING = 150
 
 
 def build_index(space: Space, n_jobs: int | None, prefer_tree: bool = False) -> Index:
-    """A tree is built on a copy of the points."""
+    """It is a copy, so the space stays as it is and keeps nothing that a search works out."""
     if not isinstance(space, Coordinates):
-        return space
+        return copy.copy(space)
     n, dimension = space.points.shape
     if dimension <= _NARROW or prefer_tree or not sums_squares(space.metric):
         return build_tree(space.points.copy(), space.metric, n_jobs)
-    if n < _WORTH_PROBING:
-        return space
-    tree = build_tree(space.points.copy(), space.metric, n_jobs)
-    return tree if _share_opened(tree) < _OPEN_SHARE else space
+    if n >= _WORTH_PROBING * dimension:
+        tree = build_tree(space.points.copy(), space.metric, n_jobs)
+        if _share_opened(tree) < (0.2 if dimension <= 32 else 0.1):
+            return tree
+    return copy.copy(space)
 
 
 def _share_opened(tree: KDTree) -> float:

@@ -111,7 +111,7 @@ class Minkowski(Manhattan):
 class Squared(Manhattan):
     """The constant times the squared length. On unit vectors, a half gives the cosine distance."""
 
-    fold = Euclidean.fold  # type: ignore[assignment]
+    fold = Euclidean.fold
 
     def reduce(self, distance: Any) -> Any:
         return distance / self.constant

@@ -88,7 +88,8 @@ def draw_condensed(
         colour = palette[label % len(palette)]
         axis.add_patch(Rectangle(corner, *size, fill=False, edgecolor=colour, linewidth=2))
         if label_clusters:
-            axis.annotate(str(label), corner, (0, 2), textcoords="offset points", color=colour)
+            plate = {"facecolor": "white", "edgecolor": colour, "pad": 2}
+            axis.text(*corner, str(label), ha="center", va="center", bbox=plate)
     axis.set(ylabel="density (1 / distance)", ylim=(ends.max() * 1.03 or 1, 0))
     return axis
 

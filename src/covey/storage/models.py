@@ -31,7 +31,7 @@ from covey.methods.scale import Scale
 from covey.storage.archive import read_archive, write_archive
 
 FORMAT = 1
-_KINDS = {kind.__name__: kind for kind in (HDBSCAN, DBSCAN, KDVR, DensityPeaks)}
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (HDBSCAN, DBSCAN, KDVR, DensityPeaks)}
 _KINDS["compat.hdbscan.HDBSCAN"] = compat.HDBSCAN
 _STORED_APART = "known_", "clustering_", "feature_names_in_", "scale_"
 _DAMAGE = (
@@ -49,7 +49,7 @@ def save(model: Clusterer, path: str | os.PathLike[str]) -> None:
     if kind is None or not hasattr(model, "labels_"):
         raise InputError(f"Only covey's own estimators can be saved, once fitted; not {model!r}.")
     state = vars(model)
-    data = state.get("clustering_", state.get("known_")).data  # type: ignore[union-attr]
+    data = state.get("clustering_", state.get("known_")).data
     content = {
         "format": FORMAT,
         "kind": kind,

@@ -1,4 +1,4 @@
-"""A fitted HDBSCAN. The fit finds labels and keeps the spanning tree; the rest waits to be asked."""
+"""A fitted HDBSCAN. The fit finds labels and keeps the spanning tree; the rest is lazy."""
 
 import math
 import warnings
@@ -46,7 +46,7 @@ class Clustering:
         if (
             type(space.metric) is Euclidean
             and space.points is not None
-            and needs_no_tree(*space.points.shape, k)
+            and needs_no_tree(len(space.points), space.points.shape[1], k)
             and len(space.points) >= max(k, min_size)
             and data.is_ordinary
             and min_size

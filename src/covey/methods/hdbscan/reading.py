@@ -48,7 +48,7 @@ def _condense(spanning: SpanningTree, masses: Array, size: int, rules: Rules) ->
 
 
 class Placed(NamedTuple):
-    """Where the rows of `data` are in a condensed tree. Unusable ones leave the root at infinity."""
+    """Where the rows of `data` are in a condensed tree. Unusable ones leave at infinity."""
 
     data: Dataset
     last_cluster: Array
@@ -91,7 +91,7 @@ class Reading:
         self.selected = self.selected[self._number[self.selected].argsort()]
 
     def place(self, data: Dataset, rows: Array | None = None) -> Placed:
-        """Where these usable `rows` of `data`, or all, would each go if added, with the rest as it is."""
+        """Where these usable `rows` of `data`, or all, would each go if it alone were added."""
         placed = Placed(data, np.zeros(data.n_rows, np.uint32), np.full(data.n_rows, np.inf))
         (k, alpha, _), listed = self._reach, 0
         while listed < len(self.rows) and (rows is None or len(rows)):

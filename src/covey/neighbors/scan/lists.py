@@ -16,6 +16,8 @@ NOBODY = 2**32 - 1
 _SPARE = 3
 # Entries in the lists that are held at once when only part of each is wanted.
 LIST_BUDGET = 4_000_000
+# Tiles that fit in this much memory are kept, which spares the spanning tree a second pass.
+_KEPT_BYTES = 128 * 2**20
 
 
 class Lists(NamedTuple):
@@ -55,10 +57,12 @@ def _search(
     exactly: bool,
     n_jobs: int | None,
 ) -> tuple[Lists, Array]:
-    """Lists by distance if `exactly`, or else by bound and then measured; and their worst bounds."""
+    """Lists by distance if `exactly`, else by bound and then measured; and their worst bounds."""
     m, side = len(owners), tiler.space.tile_side
     heaps = Lists(np.full((m, k), NOBODY, np.uint32), np.full((m, k), np.inf))
     worst, locks = np.full(m, np.inf), [threading.Lock() for _ in range(m // side + 2)]
+
+    keeps = mirrored and not tiler.kept
 
     def visit(tile: Tile) -> None:
         first = int(owners.searchsorted(tile.owners[0]))
@@ -66,6 +70,8 @@ def _search(
         # Only a mirrored tile reaches the heaps of another thread's strip, which comes later.
         with locks[first // side], locks[across // side] if across >= 0 else threading.Lock():
             _offer_tile(tile, tiler.gauge, first, across, itself, exactly, heaps, worst)
+        if keeps and m * m / 2 * tile.bounds.itemsize <= _KEPT_BYTES:
+            tiler.kept.append(tile)
 
     def finish(first: int, last: int) -> None:
         _sort_heaps(first, last, tiler.gauge, owners, exactly, heaps)

@@ -73,7 +73,7 @@ def _blas() -> Any:
 
 @contextlib.contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """Our threads each multiply a tile. The limit is the process's, so the last one out lifts it."""
+    """Our threads each multiply a tile. The limit is global, so the last one out lifts it."""
     with _lock:
         _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
     try:

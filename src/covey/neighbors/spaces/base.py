@@ -37,6 +37,13 @@ class Exact(NamedTuple):
 measure = method("measure")
 
 
+def run_or(positions: Array) -> Any:
+    """An index for these positions: a slice, which spares a copy, if they are consecutive."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions
+
+
 class Space(ABC):
     """A *position* numbers one of its points. Distances are reduced, by `metric`."""
 
@@ -86,6 +93,7 @@ class Tiler:
     def __init__(self, space: Space, asking: Space) -> None:
         # Copies, or a space that keeps its tiler would wait for the garbage collector.
         self.space, self.asking = copy.copy(space), copy.copy(asking)
+        self.kept: list[Tile] = []  # the upper triangle, where a search had room to keep it
 
     def bounds(self, owners: Array, others: Array) -> Array:
         return self.space.take(others).distances_from(self.asking.take(owners))

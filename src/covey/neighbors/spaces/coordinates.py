@@ -1,6 +1,6 @@
 """Dense coordinates under a metric that kernels know."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -8,10 +8,12 @@ from covey.compute.kernel import Array, kernel
 from covey.compute.lanes import WIDTH, carve, get_lane, minimum, scratch_rows, splat
 from covey.neighbors import walk
 from covey.neighbors.metrics import Metric, distance, distances, sums_squares
-from covey.neighbors.spaces.base import Space, Tiler
+from covey.neighbors.spaces.base import Space, Tiler, run_or
 
 
 class Coordinates(Space):
+    tile_side = 384
+
     def __init__(self, points: Array, metric: Metric) -> None:
         self.points, self.metric = points, metric
 
@@ -80,21 +82,17 @@ class _Products(Tiler):
         self.gauge = _Gauge(space.metric, asking.points, space.points)
         sample = space.points[:: len(space) // 200 + 1]
         centre = np.median(sample[::4], axis=0)  # Far from the origin, products lose their digits.
-        single = _single_will_do(sample - centre)
         with np.errstate(over="ignore", invalid="ignore", under="ignore"):
-            for dtype in [np.float32, np.float64] if single else [np.float64]:
-                self._left = _extended(asking.points, centre, dtype)
-                self._right = (
-                    _extended(space.points, centre, dtype) if asking is not space else None
-                )
-                right = self._left if self._right is None else self._right
-                if max(self._left[:, -2].max(), right[:, -2].max()) < np.finfo(dtype).max / 16:
-                    break
-            self._right = right * dtype(-2)
-        self._right[:, -2], self._right[:, -1] = 1, right[:, -2]
+            dtype: Any = np.float32 if _single_will_do(sample - centre) else np.float64
+            sides = [space.points] if asking is space else [asking.points, space.points]
+            rows = [_extended(points, centre, dtype) for points in sides]
+            if not all(each[:, -2].max() < np.finfo(dtype).max / 16 for each in rows):
+                rows = [_extended(points, centre, np.float64) for points in sides]
+        self._left, self._right = rows[0], rows[-1] * -2
+        self._right[:, -2], self._right[:, -1] = 1, rows[-1][:, -2]
 
     def bounds(self, owners: Array, others: Array) -> Array:
-        return self._left.take(owners, axis=0) @ self._right.take(others, axis=0).T
+        return self._left[run_or(owners)] @ self._right[run_or(others)].T
 
 
 def _extended(points: Array, centre: Array, dtype: type[np.floating]) -> Array:

@@ -10,9 +10,8 @@ import numpy as np
 from covey.compute.kernel import Array
 from covey.errors import InputError
 from covey.lazy import lazy
-from covey.neighbors.spaces.base import Space, Tile, Tiler
+from covey.neighbors.spaces.base import Space, Tile, Tiler, run_or
 from covey.neighbors.spaces.sparse import sparse_keys
-
 
 _OF_SETS = "dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"
 
@@ -36,7 +35,7 @@ class _Rows(Space):
     def distances_from(self, asking: Self) -> Array:
         found = self._look_up(asking)
         if asking.table is self.table:  # Whatever the source says, a point is where it is.
-            found[asking.ids[:, None] == self.ids] = 0
+            found[np.intersect1d(asking.ids, self.ids, return_indices=True)[1:]] = 0
         return found
 
     @abstractmethod
@@ -69,7 +68,7 @@ class Measured(_Rows):
         found = cdist(rows, others, self._metric, **self._params)
         if not found.min(initial=0) >= 0:
             # Some metrics divide 0 by 0 between two rows of zeros, which are equal.
-            blank = ~rows.any(axis=1)[:, None] & ~others.any(axis=1)
+            blank = np.outer(~rows.any(axis=1), ~others.any(axis=1))
             found[blank | ((found < 0) & (found > -1e-9))] = 0
             if not (least := found.min()) >= 0:
                 raise InputError(f"The metric {self._metric!r} gave {least}, which is no distance.")
@@ -91,10 +90,15 @@ class Matrix(_Rows):
         return keys
 
     def _look_up(self, asking: Self) -> Array:
-        found = asking.table[np.ix_(asking.ids, self.ids)]
+        found = _block(asking.table, asking.ids, self.ids)
         if not asking._is_symmetric:
-            found = np.minimum(found, asking.table[np.ix_(self.ids, asking.ids)].T)
-        return np.maximum(found, 0, dtype=np.float64)
+            found = np.minimum(found, _block(asking.table, self.ids, asking.ids).T)
+        return np.maximum(found, 0, dtype=np.float64, order="C")
+
+
+def _block(table: Array, rows: Array, columns: Array) -> Array:
+    across = run_or(columns)
+    return table[run_or(rows), across] if isinstance(across, slice) else table[np.ix_(rows, across)]
 
 
 class Graph(_Rows):

@@ -86,7 +86,7 @@ class _Products(Tiler):
     def __init__(self, space: SparseCoordinates, asking: SparseCoordinates) -> None:
         super().__init__(space, asking)
         self._tables = asking.table, space.table
-        self.gauge = _SparseGauge(space.metric, *map(_rows, self._tables))
+        self.gauge = _SparseGauge(space.metric, _rows(asking.table), _rows(space.table))
         longest = max(np.diff(table.indptr).max() for table in self._tables)
         kept = 1 - product_error(2 * int(longest), np.float64)
         self._squares = [
