@@ -11,9 +11,9 @@ from benchmarks.timing import figure, median_ms, publish, replace_block, verdict
 from covey.crowd.voronoi import VoronoiDensity
 
 
-def walkers(n, n_frames, interval):
+def walkers(n, n_frames, interval, seed=0):
     """Frames of n people, one to 2 square metres. Half walk in pairs, and all are jittered."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     side, half = (2 * n) ** 0.5, n // 4
     start, velocity = rng.uniform(0, side, (n, 2)), rng.normal(0, 0.8, (n, 2))
     start[:half], velocity[:half] = start[half : 2 * half] + 0.5, velocity[half : 2 * half]
@@ -22,13 +22,13 @@ def walkers(n, n_frames, interval):
         yield side - np.abs(free % (2 * side) - side)  # They turn back at the walls.
 
 
-def _quarters(side):
+def quarters(side):
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * side / 2
     return {"zone": [{"name": str(n), "polygon": square + shift} for n, shift in enumerate(square)]}
 
 
 def _update_ms(n, interval, tracked):
-    monitor, times = covey.Monitor(_quarters((2 * n) ** 0.5)), []
+    monitor, times = covey.Monitor(quarters((2 * n) ** 0.5)), []
     for frame, positions in enumerate(walkers(n, 1100 if n < 5000 else 200, interval)):
         started = time.perf_counter()
         monitor.update(positions, frame * interval, np.arange(n) if tracked else None)
@@ -87,7 +87,7 @@ def monitor_table():
 
 def endurance(n_frames=1_000_000):
     """A file of eight people past a zone; every ten frames the first leaves and a new one joins."""
-    monitor, sizes = covey.Monitor(_quarters(8), units="m"), []
+    monitor, sizes = covey.Monitor(quarters(8), units="m"), []
     for frame in range(n_frames):
         ids = np.arange(8) + frame // 10
         monitor.update(

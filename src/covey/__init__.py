@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from covey.estimators.hdbscan import HDBSCAN as HDBSCAN
     from covey.estimators.kdvr import KDVR as KDVR
     from covey.estimators.peaks import DensityPeaks as DensityPeaks
+    from covey.fleet.many import cluster_many as cluster_many
     from covey.methods.hdbscan import spanning_tree as spanning_tree
     from covey.methods.scores import clustering_accuracy as clustering_accuracy
     from covey.methods.validity import dbcv as dbcv
@@ -30,6 +31,7 @@ _HOMES = {
     "DensityPeaks": "estimators.peaks",
     "KDVR": "estimators.kdvr",
     "clustering_accuracy": "methods.scores",
+    "cluster_many": "fleet.many",
     "dbcv": "methods.validity",
     "load": "storage.models",
     "save": "storage.models",

@@ -9,14 +9,19 @@ import click
 
 import covey
 from covey.cli import console
+from covey.cli.calibrate import calibrate
 from covey.cli.cluster import cluster
 from covey.cli.demo import demo
 from covey.cli.predict import predict
+from covey.cli.report import report
 from covey.cli.watch import watch
 from covey.errors import InputError, MissingExtraError
 
 
-@click.group(commands=[cluster, demo, predict, watch], context_settings={"show_default": True})
+@click.group(
+    commands=[calibrate, cluster, demo, predict, report, watch],
+    context_settings={"show_default": True},
+)
 @click.help_option("-h", "--help")
 @click.version_option(covey.__version__, prog_name="covey")
 def commands() -> None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @click.option("--method", type=click.Choice(methods.NAMES), default="hdbscan")
 @click.option("--columns", metavar="A,B", help="Cluster on these, instead of a guess.")
 @click.option("--scale", type=click.Choice(["minmax", "standard"]), help="Rescale each column.")
+@click.option("--by", metavar="COLUMN", help="Cluster the rows of each of its values apart.")
 @click.option("--truth", metavar="COLUMN", help="Score the clusters against these classes.")
 @console.encoding_option
 @click.option("--plot", type=console.OUTPUT_FILE, help="Draw the clusters to a .png, .svg or .pdf.")
@@ -30,6 +31,7 @@ def cluster(
     method: str,
     columns: str | None,
     scale: str | None,
+    by: str | None,
     truth: str | None,
     encoding: str | None,
     plot: Path | None,
@@ -49,6 +51,8 @@ def cluster(
     from covey.sources.table import read_table
 
     run, settings = methods.bind(method, settings)
+    if by and (save or plot or truth):
+        raise InputError("--by gives many clusterings, and --save, --plot and --truth take one.")
     check_outputs([output, plot, save], [file])
     output_format(output)
     if plot:
@@ -57,7 +61,10 @@ def cluster(
     with progress_bar("Reading"):
         table = read_table(file, encoding)
         classes = None if truth is None else find_column(table, truth)
-        features = select_features(table, None if columns is None else columns.split(","), classes)
+        key = None if by is None else find_column(table, by)
+        features = select_features(
+            table, None if columns is None else columns.split(","), classes if key is None else key
+        )
     places = None
     if settings.get("metric", None if scale else "earth") == "earth":
         places = on_the_earth(table, features)
@@ -70,8 +77,16 @@ def cluster(
                 "Give --eps in metres: the distance within which places are neighbours."
             )
     scaling = Scale.fitted(features.points, scale) if scale else None
+    points = scaling.apply(features.points) if scaling else features.points
+    if key is not None:
+        from covey.fleet.many import cluster_groups
+
+        groups = table.groups(key)
+        with progress_bar("Clustering"):
+            write_labelled(output, table, *cluster_groups(run, settings, points, groups), groups)
+        return
     with progress_bar("Clustering"):
-        result = run(scaling.apply(features.points) if scaling else features.points, **settings)
+        result = run(points, **settings)
     summary = write_labelled(output, table, result.labels, getattr(result, "probabilities", None))
     names = [table.title(column) for column in features.used]
 
@@ -94,7 +109,9 @@ def cluster(
             pictures.save_figure(figure, plot)
 
 
-def write_labelled(output: Path | None, table: "Table", labels: Any, probabilities: Any) -> str:
+def write_labelled(
+    output: Path | None, table: "Table", labels: Any, probabilities: Any, groups: Any = 0
+) -> str:
     """Write the table with its labels, and return a few words about them."""
     import polars as pl
 
@@ -106,7 +123,7 @@ def write_labelled(output: Path | None, table: "Table", labels: Any, probabiliti
     cells = [*table.cells.get_columns(), pl.Series(labels), pl.Series(probabilities)]
     with progress_bar("Writing", wanted=output is not None):
         write_table(output, [*table.names, *added], cells, was_text=table.lines is not None)
-    n_clusters = cells[-2].filter(labels >= 0).n_unique()
+    n_clusters = pl.Series(labels + groups * len(labels)).filter(labels >= 0).n_unique()
     summary = f"{counted(n_clusters, 'cluster')}, {(labels < 0).mean():.1%} noise"
     console.note(f"{counted(len(labels), 'row')}: {summary}. Added {' and '.join(added)}.")
     return summary

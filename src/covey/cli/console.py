@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from covey.sources.addresses import without_secrets
+
 if TYPE_CHECKING:
     from covey.sources.features import Features
     from covey.sources.table import Table
@@ -30,6 +32,7 @@ encoding_option = click.option(
 
 def note(message: str) -> None:
     """Print one line. It may quote a file, whose control characters must not reach a terminal."""
+    message = without_secrets(message)
     shown = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
     print(shown, file=sys.stderr)
 

@@ -21,7 +21,10 @@ _SAYINGS = {
 @click.command()
 @click.option("--seed", type=click.IntRange(0), default=0, help="Picks the crowd.")
 @click.option("--plot", type=console.OUTPUT_FILE, default="covey-demo.png", help="The picture.")
-def demo(seed: int, plot: Path) -> None:
+@click.option(
+    "--report", "page", type=console.OUTPUT_FILE, default="covey-demo.html", help="The replay."
+)
+def demo(seed: int, plot: Path, page: Path) -> None:
     """Watch a simulated crowd, as five parties cross a square."""
     from covey import files
     from covey.crowd import simulator
@@ -29,10 +32,14 @@ def demo(seed: int, plot: Path) -> None:
     from covey.crowd.summary import Summary
     from covey.plots.crowd import story_figure
     from covey.sinks import pictures
+    from covey.sinks.page.replay import replay_html
 
-    files.check_outputs([plot], [])
+    files.check_outputs([plot, page], [])
     console.note("Five parties cross a 40 m square. The first run compiles for a while.")
-    monitor, summary = Monitor(units="m", min_cluster_size=10), Summary()
+    monitor, summary = (
+        Monitor(simulator.SITE, units="m", source="square", min_cluster_size=10),
+        Summary(),
+    )
     story: list[Any] = []
     for time, positions in simulator.simulate(seed):
         report = monitor.update(positions, time, range(len(positions)))
@@ -42,7 +49,12 @@ def demo(seed: int, plot: Path) -> None:
             click.echo(f"{time:5.1f} s  {_SAYINGS[event['type']].format_map(event)}")
     click.echo(summary)
     try:
+        with files.whole_file(page) as file:
+            file.write(replay_html(report for _, report in story))
+        click.echo(f"Open {page} in a browser to replay it.")
         pictures.save_figure(story_figure(story, simulator.FLOOR_M, monitor.site.max_density), plot)
         click.echo(f"Drew {plot}.")
     except MissingExtraError as error:
         console.note(str(error))
+    except OSError as error:
+        console.note(f"Its files could not be written here: {error.strerror}.")

@@ -27,3 +27,9 @@ def members_by(labels: Array, names: Array) -> list[list[Any]]:
     ordered = names[labels.argsort(kind="stable")].tolist()
     ends = np.bincount(labels + 1, minlength=1).cumsum().tolist()
     return [ordered[start:stop] for start, stop in pairwise(ends)]
+
+
+def rows_by_label(rows: Array, labels: Array, n_labels: int) -> list[Array]:
+    """Those of `rows` that have each label, in their order."""
+    rows = rows[labels[rows].argsort(kind="stable")]
+    return np.split(rows, labels[rows].searchsorted(np.arange(n_labels + 1)))[1:-1]

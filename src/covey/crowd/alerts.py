@@ -61,6 +61,19 @@ class Alerts(Stateful):
                 self.spots.append(spot)
         return events
 
+    def open(self) -> list[Event]:
+        """The alerts that have started and not ended."""
+        zones = [({"zone": name}, gauge) for name, gauge in self.zones.items()]
+        spots = [({"zone": None, "position": spot.get("position")}, spot) for spot in self.spots]
+        return [
+            {"alert": g["alert"], **where} for where, g in zones + spots if g["alert"] is not None
+        ]
+
+    def interrupt(self) -> None:
+        """Time in which nothing was seen is not calm."""
+        for gauge in *self.zones.values(), *self.spots:
+            gauge["calm_since"] = None
+
     def _judge_spot(self, spot: Gauge, mean: float, time: float) -> list[Event]:
         beside = [z for z in self._site.zones if _touch(spot["box"], self._zone_boxes[z.name], 1.0)]
         limit = self._site.max_density

@@ -27,6 +27,7 @@ class Calibration:
                 raise InputError(
                     f"calibration.{name} needs four different points with no three nearly in line."
                 )
+        self.image, self.floor, self._size = image, floor, size
         self.matrix = _fit(image, floor)[0]
         depths = image @ self.matrix[2, :2] + self.matrix[2, 2]
         self.matrix *= np.sign(depths[0])
@@ -44,8 +45,24 @@ class Calibration:
 
     def to_floor(self, pixels: Array) -> Array:
         """Metres on the floor, or NaN for a pixel at or above the horizon."""
-        mapped = pixels @ self.matrix[:, :2].T + self.matrix[:, 2]
-        return mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan)
+        return _project(self.matrix, pixels)
+
+    def to_image(self, places: Array) -> Array:
+        """Pixels, or NaN for a place behind the camera."""
+        return _project(np.linalg.inv(self.matrix), places)
+
+    def check_picture(self, width: int, height: int) -> None:
+        """Points picked at another resolution would put everyone in the wrong place."""
+        size = np.array([width, height])
+        fits = (
+            (self.image <= size * 1.25).all() if self._size is None else (self._size == size).all()
+        )
+        if not fits:
+            raise InputError(
+                f"The picture is {width} x {height}, and the calibration is for another size. "
+                "Pick its points on this picture, and give calibration.size."
+            )
+        self.check_cover(size)
 
     def check_cover(self, corner: Array) -> None:
         """Warn, once, if the points are a small part of a picture that reaches to `corner`."""
@@ -56,6 +73,11 @@ class Calibration:
                 f"{self._area / corner.prod():.0%}. Spread them out, or densities will be off."
             )
             warnings.warn(message, DataWarning, stacklevel=3)
+
+
+def _project(matrix: Array, points: Array) -> Array:
+    mapped = points @ matrix[:, :2].T + matrix[:, 2]
+    return mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan)
 
 
 def _fit(source: Array, target: Array) -> tuple[Array, float]:

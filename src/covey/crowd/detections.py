@@ -11,6 +11,7 @@ from covey.errors import DataWarning, InputError
 from covey.stream.frames import frame_points
 
 _PERSON = re.compile(r"(?i)person|people|pedestrian|human|head|^\d*$")
+_WHOLE_PERSON = re.compile(r"(?i)persons?|people|pedestrians?|humans?")
 
 
 class Detections(NamedTuple):
@@ -52,6 +53,15 @@ def as_detections(given: Any, ids: Any) -> Detections:
             )
             warnings.warn(message, DataWarning, stacklevel=3)
     return Detections(table, _array(own_ids if ids is None else ids), are_boxes)
+
+
+def person_classes(names: dict[int, str], model: str) -> list[int]:
+    """Which of a model's classes are people. A lone class is, whatever its name."""
+    people = [int(n) for n, name in names.items() if _WHOLE_PERSON.fullmatch(str(name))]
+    if not people and len(names) != 1:
+        listed = ", ".join(map(str, list(names.values())[:8]))
+        raise InputError(f"The detector {model} has no class for a person. It has: {listed}.")
+    return people or list(map(int, names))
 
 
 def _array(values: Any) -> Any:

@@ -65,7 +65,17 @@ class Monitor(Resumable):
     (3, [[7, 8]])
     """
 
-    REMEMBERED = "follower", "tracker", "groups", "alerts", "check", "units", "time", "frame"
+    REMEMBERED = (
+        "follower",
+        "tracker",
+        "groups",
+        "alerts",
+        "check",
+        "units",
+        "time",
+        "frame",
+        "stale_since",
+    )
 
     def __init__(
         self,
@@ -90,6 +100,7 @@ class Monitor(Resumable):
         self.groups, self.alerts, self.check = Groups(), Alerts(site), UnitCheck()
         self.time: float | None = None
         self.frame = -1
+        self.stale_since: float | None = None
         self._told_alerts_are_off = False
         self._voronoi = None
         if any(zone.voronoi for zone in site.zones):
@@ -116,8 +127,9 @@ class Monitor(Resumable):
         sizes = np.abs(places if floor is None else floor)
         rows = (np.maximum(sizes[:, 0], sizes[:, 1]) < _FARTHEST_M).nonzero()[0]
         names = member_names(ids, keys)[rows]
+        before = self.time
         self.time, self.frame = time, self.frame + 1 if frame is None else int(frame)
-        report = {
+        report: Report = {
             "schema": SCHEMA,
             "source": self.source,
             "frame": self.frame,
@@ -125,8 +137,30 @@ class Monitor(Resumable):
             "count": int(np.count_nonzero(seen)),
         }
         if floor is None:
-            return report | self._in_pixels(places[rows], keys[rows], names, time)
-        return report | self._in_metres(floor[rows], keys[rows], names, time)
+            report |= self._in_pixels(places[rows], keys[rows], names, time)
+        else:
+            report |= self._in_metres(floor[rows], keys[rows], names, time)
+        report["alerts"] = self.alerts.open()
+        if before is None or self.stale_since is not None:
+            report["site"] = self.site.outline()
+        if self.stale_since is not None:
+            gap = time - (self.stale_since if before is None else before)
+            report["events"].insert(0, {"type": "feed_back", "gap": round(max(gap, 0), 3)})
+            self.stale_since = None
+        return report
+
+    def feed_stale(self, time: float | None = None, reason: str = "no frames") -> Report:
+        """Report that frames have stopped coming. The next `update` reports `feed_back`.
+
+        Counts are None, not 0, and open alerts stay open. Without a `time`, it is the last frame's.
+        """
+        time = self.time if time is None else max(next_time(time, None), self.time or -math.inf)
+        self.stale_since = math.inf if time is None else time
+        self.alerts.interrupt()
+        report = stale_report(self.source, time and round(time, 6), reason)
+        unknown = dict.fromkeys(("count", "density", "level", "flow"))
+        zones = {zone.name: unknown.copy() for zone in self.site.zones}
+        return report | {"zones": zones, "alerts": self.alerts.open()}
 
     def _on_floor(self, places: Array, seen: Array, time: float) -> Array | None:
         """Positions in metres, or None for pixels without a calibration."""
@@ -158,6 +192,7 @@ class Monitor(Resumable):
             "groups": [],
             "zones": zones,
             "events": found.events,
+            "people": _people(pixels, "px", found, labels, np.full(len(pixels), NOISE)),
         }
 
     def _in_metres(self, positions: Array, keys: Array, names: Array, time: float) -> Report:
@@ -177,12 +212,14 @@ class Monitor(Resumable):
         found = self.follower.update(positions, people.keys, labels, time)
         densities = np.bincount(labels + 1, local, len(found.ids) + 1)[1:] / found.sizes
         zones, by_zone = self._zones(positions, people.tracks)
+        groups = self.groups.update(people, tree, local, labels, time)
         return {
             "peak_density": round(float(local.max(initial=0)), 2),
             "clusters": _clusters(found, members_by(labels, names), densities),
-            "groups": _groups(self.groups.update(people, tree, local, labels, time), names),
+            "groups": _groups(groups, names),
             "zones": zones,
             "events": found.events + self.alerts.update(positions, local, by_zone, time),
+            "people": _people(positions, "m", found, labels, groups),
         }
 
     def _zones(self, positions: Array, tracks: Array) -> tuple[Report, dict[str, float]]:
@@ -202,6 +239,28 @@ class Monitor(Resumable):
                 "flow": flow,
             }
         return report, densities
+
+
+def stale_report(source: str, time: float | None, reason: str) -> Report:
+    return {
+        "schema": SCHEMA,
+        "source": source,
+        "frame": None,
+        "time": time,
+        "count": None,
+        "peak_density": None,
+        "clusters": [],
+        "groups": [],
+        "zones": {},
+        "events": [{"type": "feed_stale", "reason": reason}],
+        "people": None,
+    }
+
+
+def _people(places: Array, units: str, found: Followed, labels: Array, groups: Array) -> Report:
+    x, y = places.round(2).T.tolist()
+    clusters = np.append(found.ids, NOISE)[labels]
+    return {"units": units, "x": x, "y": y, "cluster": clusters.tolist(), "group": groups.tolist()}
 
 
 def _local_density(tree: KDTree | None) -> Array:

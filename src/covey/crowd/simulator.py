@@ -19,6 +19,17 @@ _PARTIES = (
     (18, (1.1, 0.8), (19, 3), (26, 4)),
 )
 _JITTER_M = 0.03
+SITE = {
+    "zone": [
+        {"name": "crossing", "polygon": [[19, 19], [22, 19], [22, 21.5], [19, 21.5]]},
+        {"name": "west arcade", "polygon": [[1, 16], [8, 16], [8, 26], [1, 26]]},
+        {
+            "name": "east queue",
+            "polygon": [[32, 14], [38, 14], [38, 24], [32, 24]],
+            "kind": "queue",
+        },
+    ]
+}
 
 
 def simulate(seed: int = 0) -> Iterator[tuple[float, Array]]:

@@ -1,12 +1,9 @@
 """A site file: the camera's calibration and the zones to watch."""
 
 import bisect
-import json
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +13,7 @@ from covey.crowd import polygons
 from covey.crowd.calibration import Calibration
 from covey.errors import InputError
 from covey.methods import checks
+from covey.settings import list_of, read_settings, table_of
 
 # People per square metre. UK event guidance treats more than this as unstable.
 USUAL_MAX_DENSITY = 4.0
@@ -55,24 +53,33 @@ class Site:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        data = Path(path).read_bytes()
-        try:
-            settings = tomllib.loads(data.decode(json.detect_encoding(data)))
+        def build(settings: dict[str, Any]) -> Any:
             if not settings:
                 raise InputError("it is empty. Give it a [[zone]] or a [calibration].")
             return cls.from_dict(settings)
-        except UnicodeError:
-            raise InputError(f"{path} is not Unicode text. Save it as UTF-8.") from None
-        except (tomllib.TOMLDecodeError, InputError) as error:
-            raise InputError(f"{path}: {error}") from None
+
+        return read_settings(path, build)
+
+    def outline(self) -> dict[str, Any]:
+        """What a map of it needs, as plain data."""
+        zones = {
+            zone.name: {
+                "polygon": zone.polygon.tolist(),
+                "kind": zone.kind,
+                "max_density": _finite(zone.max_density),
+            }
+            for zone in self.zones
+        }
+        walls = [each.tolist() for each in (self.walkable, *self.obstacles) if each is not None]
+        return {"max_density": _finite(self.max_density), "zones": zones, "walls": walls}
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> Self:
         """A site from a mapping with the keys of a site file."""
         optional = "zone", "calibration", "max_density", "walkable", "obstacles"
-        top = _table(settings, "the site", (), optional)
+        top = table_of(settings, "the site", (), optional)
         limit = _limit(top, "max_density", USUAL_MAX_DENSITY)
-        listed = _list(top.get("zone", []), "zone", "written [[zone]]")
+        listed = list_of(top.get("zone", []), "zone", "written [[zone]]")
         zones = tuple(_zone(zone, number, limit) for number, zone in enumerate(listed, 1))
         names = [zone.name for zone in zones]
         if twice := [name for name in names if names.count(name) > 1]:
@@ -81,19 +88,23 @@ class Site:
             raise InputError('density = "voronoi" needs walkable, the outline of the floor.')
         calibration = None
         if "calibration" in top:
-            table = _table(top["calibration"], "calibration", ("image", "floor"), ("size",))
+            table = table_of(top["calibration"], "calibration", ("image", "floor"), ("size",))
             size = _points([table["size"]], "calibration.size")[0] if "size" in table else None
             image, floor = (_points(table[key], f"calibration.{key}") for key in ("image", "floor"))
             calibration = Calibration(image, floor, size)
         walkable = _polygon(top["walkable"], "walkable") if "walkable" in top else None
-        obstacles = _list(top.get("obstacles", []), "obstacles", "of polygons")
+        obstacles = list_of(top.get("obstacles", []), "obstacles", "of polygons")
         return cls(
             zones, calibration, limit, walkable, tuple(_polygon(o, "obstacles") for o in obstacles)
         )
 
 
+def _finite(limit: float) -> float | None:
+    return limit if limit < np.inf else None
+
+
 def _zone(settings: Any, number: int, limit: float) -> Zone:
-    table = _table(
+    table = table_of(
         settings, f"zone {number}", ("name", "polygon"), ("kind", "max_density", "density")
     )
     name = table["name"]
@@ -110,31 +121,6 @@ def _zone(settings: Any, number: int, limit: float) -> Zone:
     return Zone(
         name, polygon, polygons.area(polygon), choice("kind", *_SQUARE_FEET), limit, voronoi
     )
-
-
-def _table(
-    value: Any, name: str, required: tuple[str, ...], optional: tuple[str, ...]
-) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"{name} must be a table of keys, not {value!r}.")
-    table = {str(key).lower(): item for key, item in value.items()}
-    if len(table) < len(value):
-        raise InputError(f"{name} has a key twice, in different letter case.")
-    for key in table:
-        if key not in required + optional:
-            raise InputError(
-                f"{name} has no key {key!r}. It takes {', '.join(required + optional)}."
-            )
-    for key in required:
-        if key not in table:
-            raise InputError(f"{name} lacks the key {key!r}.")
-    return table
-
-
-def _list(value: Any, name: str, hint: str) -> list[Any]:
-    if not isinstance(value, (list, tuple)):
-        raise InputError(f"{name} must be a list, {hint}.")
-    return list(value)
 
 
 def _limit(table: dict[str, Any], name: str, default: float) -> float:

@@ -1,14 +1,23 @@
 """What a run of reports came to."""
 
+import copy
+from typing import Self
+
 from covey.crowd.monitor import Report
+from covey.stream.state import Resumable
 
 
-class Summary:
+class Summary(Resumable):
+    REMEMBERED = "frames", "most_people", "alerts", "open_alerts", "peak_density", "outages"
+
     def __init__(self) -> None:
-        self.frames = self.most_people = self.alerts = self.open_alerts = 0
+        self.frames = self.most_people = self.alerts = self.open_alerts = self.outages = 0
         self.peak_density: float | None = None
 
     def add(self, report: Report) -> None:
+        if report["count"] is None:
+            self.outages += 1
+            return
         self.frames += 1
         self.most_people = max(self.most_people, report["count"])
         if report["peak_density"] is not None:
@@ -17,12 +26,16 @@ class Summary:
         self.alerts += kinds.count("overcrowding_start")
         self.open_alerts += kinds.count("overcrowding_start") - kinds.count("overcrowding_end")
 
+    def copy(self) -> Self:
+        return copy.copy(self)
+
     def __str__(self) -> str:
         seen = f"{self.frames:,} frames, with up to {self.most_people:,} people"
+        outages = f" Times that the feed went stale: {self.outages}." if self.outages else ""
         if self.peak_density is None:
-            return f"{seen}. Alerts were off."
+            return f"{seen}.{' Alerts were off.' if self.frames else ''}{outages}"
         still = f", {self.open_alerts} still open" if self.open_alerts else ""
         return (
             f"{seen} and {self.peak_density:.1f} per square metre. "
-            f"Overcrowding alerts: {self.alerts}{still}."
+            f"Overcrowding alerts: {self.alerts}{still}.{outages}"
         )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from covey.compute import pool
+from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array, kernel
 from covey.errors import InputError
 from covey.hierarchy.prim import prim, prim_by_rows
@@ -13,7 +14,6 @@ from covey.hierarchy.spanning import span_index
 from covey.methods import checks
 from covey.methods.canonical import lexicographic_order
 from covey.methods.dataset import Dataset
-from covey.methods.hdbscan.reading import rows_by_label
 from covey.methods.measures import measure_for
 from covey.neighbors.index import build_index
 from covey.neighbors.scan.sweep import visit_rows

@@ -35,14 +35,14 @@ def story_figure(story: list[tuple[Array, Report]], side_m: float, limit: float)
     grid = figure.add_gridspec(2, len(firsts), height_ratios=(3, 2))
     for column, (kind, index) in enumerate(firsts.items()):
         axes, (positions, report) = figure.add_subplot(grid[0, column]), story[index]
-        _draw_floor(axes, positions, report)
+        _draw_floor(axes, positions, report, story[0][1]["site"]["zones"])
         title = f"{report['time']:.1f} s: {_MOMENTS[kind]}"
         axes.set(xlim=(0, side_m), ylim=(0, side_m), aspect="equal", xlabel="metres", title=title)
     _draw_density(figure.add_subplot(grid[1, :]), [report for _, report in story], limit)
     return figure
 
 
-def _draw_floor(axes: "Axes", positions: Array, report: Report) -> None:
+def _draw_floor(axes: "Axes", positions: Array, report: Report, zones: Report) -> None:
     labels = np.full(len(positions), -1)
     for cluster in report["clusters"]:
         labels[cluster["members"]] = cluster["id"]
@@ -52,7 +52,7 @@ def _draw_floor(axes: "Axes", positions: Array, report: Report) -> None:
     draw_points(axes, positions, labels, 9)
     for event in report["events"]:
         if event["type"] == "overcrowding_start":
-            x, y = event["position"]
+            x, y = event.get("position") or np.mean(zones[event["zone"]]["polygon"], axis=0)
             axes.scatter(x, y, 1500, facecolors="none", edgecolors="red", linewidths=2)
 
 

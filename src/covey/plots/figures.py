@@ -21,10 +21,9 @@ def new_figure(width: float = 8, height: float = 6) -> "Figure":
 
 def cluster_colours(labels: Array) -> Array:
     """An RGB row for each label. A label always has the same colour, and noise is grey."""
-    from matplotlib.colors import hsv_to_rgb
-
     hue = (0.58 + labels * 0.381966) % 1  # Steps of the golden angle keep near labels apart.
     value = np.array([0.85, 0.65, 0.95])[labels % 3]
-    colours = hsv_to_rgb(np.column_stack([hue, np.full(len(labels), 0.78), value]))
+    sector = (hue[:, None] * 6 + [5, 3, 1]) % 6
+    colours = value[:, None] * (1 - 0.78 * np.minimum(sector, 4 - sector).clip(0, 1))
     colours[labels < 0] = NOISE_COLOUR
     return colours

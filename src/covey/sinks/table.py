@@ -14,7 +14,7 @@ from covey.files import whole_file
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _PARQUET = (".parquet", ".pq")
-_FORMULA = r"^([=@\t\r]|[-+].*[^-+\d\s.,eE])"
+FORMULA = r"^([=@\t\r]|[-+].*[^-+\d\s.,eE])"
 
 
 def output_format(path: Path | None) -> str:
@@ -57,8 +57,8 @@ def write_table(
                 raise InputError(f"CSV cannot hold column {name} ({kind}). Use -o FILE.parquet.")
         if not was_text:
             text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-            frame = frame.with_columns(text.str.replace(_FORMULA, "'$0"))
-            names = pl.Series(names).str.replace(_FORMULA, "'$0").to_list()
+            frame = frame.with_columns(text.str.replace(FORMULA, "'$0"))
+            names = pl.Series(names).str.replace(FORMULA, "'$0").to_list()
         zipped = path is not None and path.suffix.lower() == ".gz"
         stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)) if zipped else file
         header = io.StringIO()

@@ -43,7 +43,7 @@ def select_features(
         if len(set(used)) < len(used):
             raise InputError("--columns names a column twice.")
         if truth in used:
-            raise InputError("--columns includes the --truth column, which would spoil the score.")
+            raise InputError("--columns includes the column of --truth or --by.")
         values = {column: table.numbers(column) for column in used}
     elif (used := _coordinates(table)) and truth not in used:
         left_out = {c: "not a coordinate" for c in range(len(table.names)) if c not in used}
@@ -110,7 +110,7 @@ def _measurements(table: Table, truth: int | None) -> tuple[dict[int, Array], di
         for column in columns_named(table, pattern)
     }
     if truth is not None:
-        left_out[truth] = "the truth"
+        left_out[truth] = "the truth or the groups"
     values = {}
     for column in range(len(table.names)):
         if column in left_out:

@@ -11,3 +11,10 @@ class Frame(NamedTuple):
     positions: Array  # (people, 2), or boxes (people, 4) as left, top, right, bottom
     ids: Any
     units: str | None  # as the source states them
+
+
+class Stale(NamedTuple):
+    """A live source has gone quiet."""
+
+    time: float
+    reason: str

@@ -12,7 +12,7 @@ from covey.sources.frame import Frame
 from covey.sources.opening import Input
 from covey.sources.track_table import as_seconds
 
-_LONGEST_LINE = 32_000_000
+LONGEST_LINE = 32_000_000
 
 
 def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
@@ -44,9 +44,9 @@ def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
 
 
 def _records(opened: Input) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(iter(lambda: opened.text.readline(_LONGEST_LINE), ""), 1):
-        if len(text) == _LONGEST_LINE:
-            raise InputError(f"{opened.name}, line {line} is over {_LONGEST_LINE:,} characters.")
+    for line, text in enumerate(iter(lambda: opened.text.readline(LONGEST_LINE), ""), 1):
+        if len(text) == LONGEST_LINE:
+            raise InputError(f"{opened.name}, line {line} is over {LONGEST_LINE:,} characters.")
         try:
             if text.strip():
                 record = {key.lower(): value for key, value in json.loads(text).items()}

@@ -77,6 +77,13 @@ class Table:
             cells = cells.set(cells.str.contains("(?i)^(|-1|noise)$").fill_null(False), None)
         return cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
 
+    def groups(self, column: int) -> Array:
+        """The column's values numbered from 0. Empty cells are one more group."""
+        cells = self.cells.to_series(column)
+        if cells.dtype == pl.String:
+            cells = cells.str.strip_chars().replace("", None)
+        return cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+
     def reject(self, column: int, faulty: Array, fault: str) -> None:
         """Raise for the first of the `faulty` rows, if there is one."""
         if faulty.any():

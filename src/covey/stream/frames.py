@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from covey.compute.kernel import Array
+from covey.compute.partitions import NOISE
 from covey.errors import InputError
 from covey.methods import checks
 from covey.stream.ledger import NO_ID
+
+# Settings that need that many points, and this many more.
+_NEEDS = {"min_cluster_size": 0, "min_samples": 0, "n_clusters": 0, "n_neighbors": 1}
 
 
 def frame_points(points: Any) -> Array:
@@ -16,6 +20,19 @@ def frame_points(points: Any) -> Array:
     if hasattr(points, "__len__") and len(points) == 0:
         return np.empty((0, 2))
     return checks.copy_points(points)
+
+
+def fewest_points(clusterer: Any) -> int:
+    settings = ((getattr(clusterer, name, None), more) for name, more in _NEEDS.items())
+    return max([1, *(int(n) + more for n, more in settings if isinstance(n, (int, np.integer)))])
+
+
+def labels_by(clusterer: Any, points: Any) -> Array:
+    """The clusterer's labels, or noise where there are too few points for its settings."""
+    n = points.shape[0] if hasattr(points, "shape") else len(points)
+    if n < fewest_points(clusterer):
+        return np.full(n, NOISE)
+    return np.asarray(clusterer.fit_predict(points))
 
 
 def next_time(time: Any, last: float | None) -> float:

@@ -12,7 +12,7 @@ from covey.errors import InputError
 from covey.methods import checks
 from covey.methods.hdbscan import hdbscan, spanning_tree
 from covey.stream.follower import Follower
-from covey.stream.frames import frame_points, member_names, next_time
+from covey.stream.frames import frame_points, labels_by, member_names, next_time
 from covey.stream.ledger import as_keys
 from covey.stream.state import Resumable
 
@@ -97,12 +97,7 @@ class Stream(Resumable):
     def _cluster(self, points: Array) -> Array:
         if self.clusterer is None:
             return cluster_without_scale(points)
-        needs = {"min_cluster_size": 0, "min_samples": 0, "n_clusters": 0, "n_neighbors": 1}
-        settings = ((getattr(self.clusterer, name, None), more) for name, more in needs.items())
-        fewest = [value + more for value, more in settings if isinstance(value, (int, np.integer))]
-        if len(points) < max([1, *fewest]):
-            return np.full(len(points), NOISE)
-        return renumbered(np.maximum(self.clusterer.fit_predict(points), NOISE))
+        return renumbered(np.maximum(labels_by(self.clusterer, points), NOISE))
 
 
 def cluster_without_scale(points: Array, min_size: int = 5) -> Array:

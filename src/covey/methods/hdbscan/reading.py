@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE, renumber
 from covey.hierarchy import reshaping
@@ -134,12 +135,6 @@ class Reading:
         return rows_by_label(
             np.sort(self.rows[lasting & (exit_height < np.inf)]), self.labels, len(self.selected)
         )
-
-
-def rows_by_label(rows: Array, labels: Array, n_labels: int) -> list[Array]:
-    """Those of `rows` that have each label, in their order."""
-    rows = rows[labels[rows].argsort(kind="stable")]
-    return np.split(rows, labels[rows].searchsorted(np.arange(n_labels + 1)))[1:-1]
 
 
 @kernel

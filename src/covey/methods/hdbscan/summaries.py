@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE
 from covey.errors import InputError
@@ -9,7 +10,7 @@ from covey.hierarchy.linkage import components
 from covey.hierarchy.spanning import SpanningTree
 from covey.methods import checks
 from covey.methods.canonical import lexicographic_order
-from covey.methods.hdbscan.reading import Placed, Reading, rows_by_label
+from covey.methods.hdbscan.reading import Placed, Reading
 from covey.methods.measures import mean_place
 from covey.neighbors.scan.sweep import visit_rows
 

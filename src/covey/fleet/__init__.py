@@ -1,0 +1,1 @@
+"""Many sources at once, on threads or on Ray, and their recovery after a crash."""

@@ -1,0 +1,124 @@
+"""The report and, beside it, each source's checkpoint. docs/formats.md describes both.
+
+A checkpoint is written before the lines that led to it, and holds them. After a crash at any
+moment, the report is therefore a checkpoint's lines, and perhaps some whole lines more.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from covey.errors import InputError
+from covey.files import whole_file
+from covey.fleet.watcher import Batch, Start
+from covey.methods import checks
+from covey.sinks.lines import LineFile
+from covey.sources.reports import read_reports
+
+FORMAT = 1
+
+
+class Journal:
+    """Without a `path`, lines go to standard output and nothing is saved."""
+
+    def __init__(self, path: Path | None, overwrite: bool = False, resume: bool = False) -> None:
+        if resume and (path is None or overwrite):
+            raise InputError(
+                "--resume goes on with the report named by -o, and cannot overwrite it."
+            )
+        self._file = LineFile(path, overwrite, resume, "or --resume")
+        self._folder = None
+        if path is not None and (path.is_file() or not path.exists()):
+            self._folder = path.with_name(f"{path.name}.state")
+        self._path, self._resume = path, resume
+        self._is_fresh = not (resume and path and path.is_file())
+
+    @property
+    def saves_state(self) -> bool:
+        return self._folder is not None
+
+    def record(self, name: str, batch: Batch, unsent: list[dict[str, Any]]) -> None:
+        lines = b"".join(batch.lines)
+        if not lines and (batch.state is None or self._is_fresh):
+            return
+        if self._is_fresh:  # Only now, so that bad input costs no old report.
+            self._file.open()
+            self.forget()
+            self._is_fresh = False
+        if batch.state is not None and self._folder is not None:
+            self._file.sync()
+            self._folder.mkdir(exist_ok=True)
+            content = {"format": FORMAT, "source": name, "offset": self._file.size}
+            content |= {"lines": lines.decode(), "unsent": unsent, "state": batch.state}
+            with whole_file(self._checkpoint(name)) as file:
+                file.write(json.dumps(content).encode())
+        self._file.write(lines)
+
+    def recover(self, names: Sequence[str]) -> tuple[dict[str, Start], list[dict[str, Any]]]:
+        """Mend the report. Returns where each source goes on, and the events still to be sent."""
+        if self._is_fresh or self._path is None:
+            return dict.fromkeys(names, Start()), []
+        self._file.open()
+        saved = {n: self._load(n) for n in names if self._checkpoint(n).exists()}
+        ends = dict.fromkeys(names, 0) | {
+            n: c["offset"] + len(c["lines"]) for n, c in saved.items()
+        }
+        written: Counter[str] = Counter()
+        # Nothing is changed until all of it has been read and found to fit together.
+        whole = start = min(min(ends.values()), self._file.size)
+        for report, whole in read_reports(self._path, start):
+            written[report["source"]] += whole > ends.get(report["source"], 0)
+        last = max(
+            saved.values(), key=lambda each: each["offset"] + len(each["lines"]), default=None
+        )
+        if last is not None and self._file.size < last["offset"] + len(last["lines"]):
+            self._file.cut(last["offset"])
+            self._file.write(last["lines"])
+        else:
+            self._file.cut(whole)
+        states = {name: checkpoint["state"] for name, checkpoint in saved.items()}
+        starts = {n: Start(states.get(n), written[n], n in saved or written[n] > 0) for n in names}
+        unsent = {json.dumps(m): m for checkpoint in saved.values() for m in checkpoint["unsent"]}
+        return starts, list(unsent.values())
+
+    def _load(self, name: str) -> dict[str, Any]:
+        path = self._checkpoint(name)
+        try:
+            content = json.loads(path.read_bytes())
+            if checks.whole_number("its format", content["format"], 1) > FORMAT:
+                raise ValueError("it needs a newer covey")
+            offset = checks.whole_number("its offset", content["offset"], 0)
+            lines = content["lines"] = content["lines"].encode()
+            found = self._file.read(offset, len(lines))
+            if content["source"] != name or offset > self._file.size or not lines.startswith(found):
+                raise ValueError(f"it does not go with {self._path}")
+            if not (content["state"].keys() >= {"monitor", "summary"}):
+                raise ValueError("its state is incomplete")
+            content["unsent"] = [m | {"type": m["type"], "source": name} for m in content["unsent"]]
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"The checkpoint {path} cannot be used: {str(error).rstrip('.')}. Delete it to go "
+                "on without it."
+            ) from None
+        return content
+
+    def _checkpoint(self, name: str) -> Path:
+        assert self._folder is not None
+        return self._folder / f"{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}.json"
+
+    def forget(self) -> None:
+        """Remove the checkpoints, and nothing else that may be in their folder."""
+        if self._folder is not None and self._folder.is_dir():
+            for path in [
+                *self._folder.glob("[0-9a-f]" * 16 + ".json"),
+                *self._folder.glob(".covey-*"),
+            ]:
+                path.unlink()
+            if not any(self._folder.iterdir()):
+                self._folder.rmdir()
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,123 @@
+"""Clustering many independent sets of points."""
+
+import copy
+import inspect
+import warnings
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from covey.compute import pool
+from covey.compute.grouping import rows_by_label
+from covey.compute.kernel import Array
+from covey.compute.partitions import NOISE
+from covey.errors import DataWarning, InputError
+from covey.methods import checks
+from covey.stream.frames import fewest_points, labels_by
+
+Result = TypeVar("Result")
+# Rows in a batch: enough to outweigh sending it to another process.
+_BATCH_ROWS = 20_000
+
+
+def cluster_many(
+    arrays: Iterable[Any],
+    estimator: Any,
+    *,
+    executor: Executor | None = None,
+    n_jobs: int | None = None,
+) -> list[Array]:
+    """The labels that `estimator` gives each of `arrays` by itself, in their order.
+
+    A set with too few rows for the estimator is all noise. The estimator itself is not changed.
+
+    Parameters
+    ----------
+    arrays : iterable of array-likes
+    estimator : anything with `fit_predict`
+    executor : concurrent.futures.Executor, default=None
+        Takes the batches, such as a process pool or Dask's `client.get_executor()`. By default
+        they run on covey's threads.
+    n_jobs : int, default=None
+        How many of those threads, as in `covey.HDBSCAN`.
+
+    Examples
+    --------
+    >>> import covey
+    >>> sets = [[[0], [1], [9]], [], [[5], [6]]]
+    >>> [each.tolist() for each in covey.cluster_many(sets, covey.DBSCAN(1, min_samples=2))]
+    [[0, 0, -1], [], [0, 0]]
+    """
+    if not hasattr(estimator, "fit_predict"):
+        raise InputError(f"estimator must have fit_predict, and {estimator!r} does not.")
+    sets = list(arrays)
+    parts, label = _batches(sets), partial(_label_batch, estimator)
+    if executor is None:
+        return _map_batches(label, sets, checks.job_count(n_jobs))
+    futures = [executor.submit(label, start, sets[start:stop]) for start, stop in parts]
+    try:
+        return [labels for future in futures for labels in future.result()]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def cluster_groups(
+    method: Callable[..., Any], settings: dict[str, Any], points: Array, groups: Array
+) -> tuple[Array, Array]:
+    """Labels and probabilities from a method's function, run on each group's rows by themselves."""
+    labels, probabilities = np.full(len(points), NOISE), np.zeros(len(points))
+    usable = np.flatnonzero(checks.finite_rows(points))
+    if lost := len(points) - len(usable):
+        message = f"{lost:,} of {len(points):,} rows hold NaN or infinity, and are labelled noise."
+        warnings.warn(message, DataWarning, stacklevel=2)
+    defaults = {name: each.default for name, each in inspect.signature(method).parameters.items()}
+    fewest = fewest_points(SimpleNamespace(**defaults | settings))
+    sets = [rows for rows in rows_by_label(usable, groups, groups.max() + 1) if len(rows) >= fewest]
+
+    def label(_: int, batch: list[Array]) -> list[None]:
+        for rows in batch:
+            result = method(points[rows], **settings)
+            labels[rows] = result.labels
+            probabilities[rows] = getattr(result, "probabilities", result.labels >= 0)
+        return []
+
+    _map_batches(label, sets, checks.job_count(settings.get("n_jobs")))
+    return labels, probabilities
+
+
+def _map_batches(
+    work: Callable[[int, list[Any]], list[Result]], sets: list[Any], n_jobs: int | None
+) -> list[Result]:
+    """`work(number of the first set, some sets)` on covey's threads, with its results joined."""
+    found: dict[int, list[Result]] = {}
+
+    def run(start: int, stop: int) -> None:
+        found[start] = work(start, sets[start:stop])
+
+    pool.run(run, _batches(sets), n_jobs, "Clustering")
+    return [result for start in sorted(found) for result in found[start]]
+
+
+def _batches(sets: list[Any]) -> list[pool.Span]:
+    parts, start, rows = [], 0, 0
+    for index, points in enumerate(sets, 1):
+        rows += 50 + (points.shape[0] if hasattr(points, "shape") else len(points))
+        if rows >= _BATCH_ROWS or index == len(sets):
+            parts.append((start, index))
+            start, rows = index, 0
+    return parts
+
+
+def _label_batch(estimator: Any, first: int, sets: list[Any]) -> list[Array]:
+    own, labels = copy.deepcopy(estimator), []
+    for number, points in enumerate(sets, first):
+        try:
+            labels.append(labels_by(own, points))
+        except ValueError as error:
+            raise InputError(f"Set {number}: {error}") from error
+    return labels

@@ -1,0 +1,74 @@
+"""Opening all the places that a run's reports go to."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from covey.crowd.monitor import Report
+from covey.fleet.journal import Journal
+from covey.fleet.running import Fleet, Sink
+from covey.sinks import zones
+from covey.sinks.lines import LineFile
+from covey.sinks.outbox import Outbox
+from covey.sinks.senders import Mqtt, Webhook
+from covey.sources.reports import read_reports
+
+
+@dataclass(frozen=True, repr=False)
+class Outputs:
+    """The fields are the options of `covey watch`."""
+
+    output: Path | None = None
+    overwrite: bool = False
+    resume: bool = False
+    zones_csv: Path | None = None
+    mqtt: str | None = None
+    webhook: str | None = None
+    all_events: bool = False
+    serve: bool = False
+    listen: str = "127.0.0.1:8377"
+    token: str | None = None
+    allow_host: Sequence[str] = ()
+
+
+@contextlib.contextmanager
+def open_fleet(outputs: Outputs, names: Sequence[str]) -> Iterator[tuple[Fleet, str | None]]:
+    """A fleet that writes to them, and the page's URL if it is served."""
+    with contextlib.ExitStack() as stack:
+        journal = Journal(outputs.output, outputs.overwrite, outputs.resume)
+        stack.callback(journal.close)
+        starts, unsent = journal.recover(names)
+        sinks: list[Sink] = []
+        if outputs.zones_csv:
+            file = LineFile(outputs.zones_csv, outputs.overwrite or outputs.resume, False)
+            sinks.append(_ZoneFile(stack.enter_context(contextlib.closing(file))))
+            if outputs.resume and outputs.output and outputs.output.is_file():
+                for report, _ in read_reports(outputs.output):
+                    sinks[-1].add(report)
+        outboxes = []
+        for kind, url in (Webhook, outputs.webhook), (Mqtt, outputs.mqtt):
+            if url:
+                outboxes.append(Outbox(kind(url), outputs.all_events))
+                stack.callback(outboxes[-1].close)
+                outboxes[-1].extend(unsent)
+        url = None
+        if outputs.serve:
+            from covey.sinks.page.board import Board
+            from covey.sinks.page.server import serving
+
+            sinks.append(board := Board(names))
+            where = outputs.listen, outputs.token, outputs.allow_host
+            url = stack.enter_context(serving(board, outboxes, *where))
+        yield Fleet(journal, starts, sinks, outboxes), url
+
+
+class _ZoneFile:
+    def __init__(self, file: LineFile) -> None:
+        self._file = file
+
+    def add(self, report: Report) -> None:
+        self._file.write((b"" if self._file.size else zones.HEADER) + zones.zone_rows(report))
+
+    def end(self, source: str, fault: str | None) -> None:
+        pass

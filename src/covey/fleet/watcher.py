@@ -1,0 +1,208 @@
+"""One source, from frames to reports. The same code runs on a thread and in a Ray actor."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from covey.crowd.monitor import Monitor, Report
+from covey.crowd.summary import Summary
+from covey.errors import InputError, MissingExtraError
+from covey.fleet.feeds import Feed
+from covey.sinks.reports import encode_report, is_urgent
+from covey.sources import addresses
+from covey.sources.checking import checked_frames
+from covey.sources.detectors import MOTION, load_detector
+from covey.sources.frame import Frame, Stale
+from covey.sources.tracks import read_tracks
+
+# For pixels without a frame rate, where time only paces the clusters' ids.
+_NOMINAL_FPS = 25
+# A recording's reports go out this often. A live source's go out one by one.
+_BATCH_S = 0.05
+# State is saved this often, and at once after an alert. A recording can be gone over again, but a
+# live source cannot, so it is saved sooner when its clusters have changed.
+_SAVING_S, _SOONER_S = 10.0, 1.0
+# A small frame is many short kernel calls. Threads that took turns at each would mostly wait.
+_turn, _SMALL = threading.Lock(), 2000
+
+
+class Batch(NamedTuple):
+    lines: list[bytes]
+    reports: list[Report] | None  # the same, unless they have travelled
+    summary: Summary  # of all its reports so far
+    state: dict[str, Any] | None  # after these lines, if it is time to save it
+    is_last: bool
+    is_complete: bool  # the source has ended by itself
+    error: Exception | None
+
+
+class Start(NamedTuple):
+    """Where to go on from: a saved state, if any, and how many lines were written after it."""
+
+    state: dict[str, Any] | None = None
+    lines: int = 0
+    is_restart: bool = False
+
+    def after(self, batch: Batch) -> "Start":
+        if batch.state is not None:
+            return Start(batch.state, 0, True)
+        return Start(self.state, self.lines + len(batch.lines), True)
+
+
+class Watcher:
+    def __init__(self, feed: Feed, start: Start, saves_state: bool) -> None:
+        self._feed, self._saves_state = feed, saves_state
+        self._monitor = Monitor(
+            feed.site, source=feed.name, min_cluster_size=feed.min_cluster_size, units="m"
+        )
+        self._summary, self._stack = Summary(), contextlib.ExitStack()
+        self._is_live, self._is_complete = False, False
+        self._saved_at, self._has_news = time.monotonic(), False
+        self._reports = self._watch(start)
+
+    def advance(self) -> Batch:
+        """The next few reports. Any fault ends the source, and comes back in its last batch."""
+        reports, error, is_last = [], None, True
+        try:
+            for report in self._reports:
+                reports.append(report)
+                if len(reports) == 1:
+                    deadline = time.monotonic() + _BATCH_S
+                if self._is_live or self._feed.pace or time.monotonic() > deadline:
+                    is_last = False
+                    break
+        except (InputError, MissingExtraError, OSError) as fault:
+            error = fault
+        except Exception as fault:  # A library's own error must not take the other sources down.
+            error = OSError(addresses.without_secrets(f"{type(fault).__name__}: {fault}"))
+        if is_last:
+            self.close()
+        state = self._state() if error is None and self._is_due(reports, is_last) else None
+        lines = list(map(encode_report, reports))
+        return Batch(lines, reports, self._summary.copy(), state, is_last, self._is_complete, error)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _is_due(self, reports: list[Report], is_last: bool) -> bool:
+        events = [event for report in reports for event in report["events"]]
+        self._has_news |= self._is_live and bool(events)
+        waited = time.monotonic() - self._saved_at >= (_SOONER_S if self._has_news else _SAVING_S)
+        is_pausing = is_last and not self._is_complete
+        return self._saves_state and (waited or is_pausing or any(map(is_urgent, events)))
+
+    def _state(self) -> dict[str, Any]:
+        self._saved_at, self._has_news = time.monotonic(), False
+        return {"monitor": self._monitor.state(), "summary": self._summary.state()}
+
+    def _watch(self, start: Start) -> Iterator[Report]:
+        feed, monitor, summary = self._feed, self._monitor, self._summary
+        if start.state is not None:
+            monitor.restore(start.state["monitor"])
+            summary.restore(start.state["summary"])
+        items, written = self._items(), start.lines
+        if self._is_live:
+            monitor.frame, written = monitor.frame + written, 0
+            if start.is_restart and monitor.stale_since is None:
+                yield self._counted(monitor.feed_stale(None, "covey was restarted"))
+        else:
+            items = islice(items, 0, None, feed.every)
+            for item in islice(items, summary.frames):
+                if feed.detector == MOTION and not isinstance(item, (Frame, Stale)):
+                    self._detect(item.rgb())  # It learns the background as it goes.
+        pacer = _Pacer()
+        while summary.frames < (feed.limit or math.inf):
+            if (item := next(items, None)) is None:
+                self._is_complete = True
+                return
+            if not isinstance(item, Stale):
+                report = self._counted(self._report(item))
+            elif monitor.stale_since is None:
+                report = self._counted(monitor.feed_stale(*item))
+            else:
+                continue
+            if (written := written - 1) < 0:
+                if feed.pace and not self._is_live:
+                    pacer.wait_for(monitor.time or 0)
+                yield report
+
+    def _counted(self, report: Report) -> Report:
+        self._summary.add(report)
+        return report
+
+    def _items(self) -> Iterator[Any]:
+        feed = self._feed
+        if feed.path and not feed.path.exists():
+            raise InputError(f"There is no file {addresses.without_secrets(feed.address)}.")
+        if feed.path and feed.path.is_dir():
+            raise InputError(f"{feed.address} is a folder. Name the files in it.")
+        if addresses.is_video(feed.address):
+            from covey.sources.live import open_pictures
+
+            self._detect = load_detector(feed.detector, feed.confidence)
+            items: Any
+            items, self._is_live = open_pictures(feed.address, feed.fps, feed.stale_after)
+            if feed.annotate:
+                from covey.sinks.annotated import annotated_video
+
+                self._draw = self._stack.enter_context(annotated_video(feed.annotate, feed.site))
+        else:
+            path = Path(feed.address)
+            self._is_live = not path.is_file()
+            frames, is_calibrated = (
+                read_tracks(path, feed.fps, feed.encoding),
+                feed.site.calibration,
+            )
+            items = checked_frames(
+                frames, feed.name, feed.units, bool(is_calibrated), self._is_live
+            )
+        return self._stack.enter_context(contextlib.closing(items))
+
+    def _report(self, item: Any) -> Report:
+        if isinstance(item, Frame):
+            return self._update(item, item.number)
+        image = item.rgb()
+        if self._feed.site.calibration:
+            self._feed.site.calibration.check_picture(image.shape[1], image.shape[0])
+        boxes, moment = self._detect(image), item.time
+        if self._is_live:  # A clock may be set back while covey is down.
+            moment = max(moment, self._monitor.time or 0)
+        frame = Frame(item.number, moment, boxes, None, "px")
+        report = self._update(frame, None if self._is_live else item.number)
+        report["boxes"] = boxes.round(1).tolist()
+        if self._feed.annotate:
+            self._draw(image, boxes, report)
+        return report
+
+    def _update(self, frame: Frame, number: int | None) -> Report:
+        self._monitor.units = frame.units
+        moment = frame.number / _NOMINAL_FPS if frame.time is None else frame.time
+        try:
+            with _turn if len(frame.positions) < _SMALL else contextlib.nullcontext():
+                report = self._monitor.update(frame.positions, moment, frame.ids, frame=number)
+        except InputError as error:
+            raise InputError(f"{self._feed.name}, frame {frame.number}: {error}") from None
+        if frame.time is None:
+            report["time"] = None
+            for cluster in report["clusters"]:
+                cluster["age"] = None
+        return report
+
+
+class _Pacer:
+    """Plays a recording at its own speed, but passes over long breaks."""
+
+    def __init__(self) -> None:
+        self._offset = -math.inf
+
+    def wait_for(self, moment: float) -> None:
+        early = moment + self._offset - time.monotonic()
+        if abs(early) > 5:
+            self._offset = time.monotonic() - moment
+        elif early > 0:
+            time.sleep(early)

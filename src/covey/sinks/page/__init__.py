@@ -1,0 +1,1 @@
+"""One page for a control room: served live, or written with a report inside to replay."""

@@ -1,0 +1,28 @@
+"""Each zone's readings, as CSV."""
+
+import csv
+import io
+import re
+
+from covey.crowd.monitor import Report
+from covey.sinks.table import FORMULA
+
+HEADER = b"source,frame,time,zone,count,density,level\r\n"
+_formula = re.compile(FORMULA)
+
+
+def zone_rows(report: Report) -> bytes:
+    """A stale feed's cells are empty, not 0."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        (
+            *(_as_text(report["source"]), report["frame"], report["time"], _as_text(name)),
+            *(zone["count"], zone["density"], zone["level"]),
+        )
+        for name, zone in report["zones"].items()
+    )
+    return text.getvalue().encode(errors="replace")
+
+
+def _as_text(name: str) -> str:
+    return f"'{name}" if _formula.match(name) else name
