@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import (
+    cameras,
     complete,
     crossover,
     crowd,
@@ -32,6 +33,8 @@ TABLES = {
     "dbscan": methods.dbscan_table,
     "kdvr-and-peaks": methods.kdvr_and_peaks_table,
     "monitor": crowd.monitor_table,
+    "video": cameras.video_table,
+    "cameras": cameras.cameras_table,
     "crossover": crossover.crossover_table,
     "growth": growth.growth_table,
     "start-up": processes.start_up_table,
@@ -42,6 +45,7 @@ EXPERIMENTS = {
     "kdvr-quality": kdvr_quality.run,
     "hdbscan-paper": hdbscan_paper.run,
     "crowd-quality": crowd_quality.run,
+    "detectors": cameras.detectors_table,
     "endurance": crowd.endurance,
 }
 PACKAGES = (

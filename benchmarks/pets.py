@@ -1,4 +1,4 @@
-"""PETS 2009 S2L1, view 1 (Ferryman and Shahrokni), with Anton Milan's boxes and its camera model."""
+"""PETS 2009 S2L1, view 1 (Ferryman and Shahrokni), its camera model, and Anton Milan's boxes."""
 
 from xml.etree import ElementTree
 

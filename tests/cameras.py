@@ -13,6 +13,8 @@ import av
 import numpy as np
 
 DOOR = '[[zone]]\nname = "door"\npolygon = [[0, 0], [2, 0], [2, 2], [0, 2]]\n'
+SITE = "--site", "door.toml"
+ALERTS = ["overcrowding_start", "overcrowding_end"]
 
 
 def crush(n_frames=300, seed=0):
@@ -35,6 +37,13 @@ def reports(path):
     """The whole lines so far."""
     text = Path(path).read_text() if Path(path).exists() else ""
     return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+def by_source(path):
+    found = {}
+    for line in Path(path).read_text().splitlines():
+        found.setdefault(json.loads(line)["source"], []).append(line)
+    return found
 
 
 def event_types(lines, *prefixes):
@@ -75,7 +84,7 @@ def picture(number, height=120, width=160):
 
 
 def write_video(path, stamps_ms, rotation=0):
-    with av.open(str(path), "w") as container:
+    with av.open(Path(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=1000, width=160, height=120, bit_rate=10**8)
         if rotation:
             stream.set_display_rotation(rotation)
@@ -117,7 +126,7 @@ class Camera(BaseHTTPRequestHandler):
             stream = container.add_stream(
                 "mjpeg", rate=25, width=160, height=120, pix_fmt="yuvj420p"
             )
-            stream.qmin = stream.qmax = 3
+            stream.codec_context.qmin = stream.codec_context.qmax = 3
             for number in range(10**9):
                 container.mux(stream.encode(picture(0 if Path("frozen").exists() else number)))
                 time.sleep(1 / 25)

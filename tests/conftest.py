@@ -1,6 +1,8 @@
+import json
 from types import SimpleNamespace
 
 import pytest
+from cameras import ALERTS, SITE, event_types, write_crush
 from hypothesis import HealthCheck, settings
 
 from covey.cli import main
@@ -28,3 +30,12 @@ def command(capfd, tmp_path, monkeypatch):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def calm(command):
+    """Three sources, and each one's lines when it is watched by itself."""
+    names = [write_crush(f"{name}.jsonl", 240, seed) for seed, name in enumerate("abc")]
+    alone = {name[0]: command("watch", name, *SITE).out.splitlines() for name in names}
+    assert event_types(map(json.loads, alone["a"]), "over") == ALERTS
+    return names, alone

@@ -13,30 +13,11 @@ import cameras
 import numpy as np
 import polars as pl
 import pytest
-from cameras import crush, event_types, reports, wait_for, write_crush
+from cameras import ALERTS, SITE, by_source, crush, event_types, reports, wait_for, write_crush
 from samples import sample
 
 import covey
 from covey.fleet import watcher
-
-SITE = "--site", "door.toml"
-ALERTS = ["overcrowding_start", "overcrowding_end"]
-
-
-def by_source(path):
-    found = {}
-    for line in Path(path).read_text().splitlines():
-        found.setdefault(json.loads(line)["source"], []).append(line)
-    return found
-
-
-@pytest.fixture
-def calm(command):
-    """Three sources, and each one's lines when it is watched by itself."""
-    names = [write_crush(f"{name}.jsonl", 240, seed) for seed, name in enumerate("abc")]
-    alone = {name[0]: command("watch", name, *SITE).out.splitlines() for name in names}
-    assert event_types(map(json.loads, alone["a"]), "over") == ALERTS
-    return names, alone
 
 
 def test_sources_side_by_side_equal_each_alone(command, calm):

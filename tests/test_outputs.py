@@ -15,12 +15,10 @@ from subprocess import DEVNULL, PIPE
 import cameras
 import paho.mqtt.client as mqtt
 import pytest
-from cameras import crush, reports, wait_for, write_crush
+from cameras import ALERTS, crush, reports, wait_for, write_crush
 
 import covey
 from covey.sinks import outbox
-
-ALERTS = ["overcrowding_start", "overcrowding_end"]
 
 
 @contextlib.contextmanager
@@ -66,10 +64,10 @@ def test_a_webhook_is_tried_until_it_takes_each_alert_in_order(command):
 
 
 def test_a_refused_event_is_counted_and_blocks_no_other(command):
-    with receiver([400]) as (host, taken):
+    with receiver([200, 400]) as (host, taken):
         done = watch(command, "--webhook", f"http://{host}", "--all-events")
     assert (done.status, "1 event did not reach" in done.err) == (1, True)
-    assert {"appear", *ALERTS} <= {message["type"] for message in taken}
+    assert [message["type"] for message in taken] == ["appear", ALERTS[1]]
 
 
 def test_a_dead_receiver_blocks_no_frame_and_gets_the_alerts_on_resume(command, monkeypatch):

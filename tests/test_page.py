@@ -124,7 +124,8 @@ def test_report_refuses_other_files(command, text):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    assert (program := shutil.which("chromium")), "These tests need Chromium on the PATH."
+    program = shutil.which("chromium")
+    assert program, "These tests need Chromium on the PATH."
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         page, faults = (
@@ -144,13 +145,14 @@ def browser():
 def red_pixels(page):
     return page.evaluate("""() => {
         const {data} = map.getContext("2d").getImageData(0, 0, map.width, map.height);
-        return data.filter((v, i) => i % 4 == 0 && v > 230 && data[i + 1] < 90 && data[i + 3] > 200).length;
+        const isRed = (v, i) => i % 4 == 0 && v > 230 && data[i + 1] < 90 && data[i + 3] > 200;
+        return data.filter(isRed).length;
     }""")
 
 
 @pytest.mark.slow
 def test_the_replay_in_chromium(command, browser):
-    write_crush("a.jsonl"), write_crush("b.jsonl", 60)
+    write_crush("a.jsonl"), write_crush("b.jsonl", 3)
     Path("door.toml").write_text(cameras.DOOR.replace("door", NASTY))
     Path("all.toml").write_text(
         f'[[source]]\naddress = "a.jsonl"\nname = "{NASTY}"\nsite = "door.toml"'

@@ -11,20 +11,25 @@ from pathlib import Path
 import cameras
 import psutil
 import pytest
-from cameras import event_types, reports, wait_for
-from test_fleet import SITE, by_source, calm  # noqa: F401
+from cameras import SITE, by_source, event_types, reports, wait_for
 
 pytestmark = pytest.mark.slow
 
 
-def test_local_ray_equals_threads_and_listens_on_loopback_only(calm):  # noqa: F811
+def family_of(pid):
+    """A process and its living descendants, each with its command line in `info`."""
+    pids = {pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))}
+    return [p for p in psutil.process_iter(["cmdline"]) if p.pid in pids and p.info["cmdline"]]
+
+
+def test_local_ray_equals_threads_and_listens_on_loopback_only(calm):
     names, alone = calm
     arguments = "watch", *names, "none.csv", *SITE, "--ray", "local", "-o", "out.jsonl"
     with cameras.covey(*arguments, "--pace", "--limit", 30) as run:
         wait_for(lambda: reports("out.jsonl"))
-        family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
+        family = family_of(run.pid)
         links = [link for process in family for link in process.net_connections()]
-        commands = " ".join(" ".join(process.cmdline()) for process in family)
+        commands = " ".join(" ".join(process.info["cmdline"]) for process in family)
         assert run.wait() == 2
     assert "gcs_server" in commands
     assert "dashboard.py" not in commands  # It is what asks for cloud metadata.
@@ -36,7 +41,7 @@ def test_local_ray_equals_threads_and_listens_on_loopback_only(calm):  # noqa: F
     assert by_source("out.jsonl") == alone
 
 
-def test_killing_an_actor_and_then_a_node_changes_nothing(calm):  # noqa: F811
+def test_killing_an_actor_and_then_a_node_changes_nothing(calm):
     subprocess.run([sys.executable, __file__, *calm[0]], check=True, timeout=300)
     assert by_source("out.jsonl") == calm[1]
     assert json.loads(Path("kills.json").read_text()) == ["actor", "node"]
@@ -46,8 +51,8 @@ def disturbed_run(names):
     from covey.fleet.on_ray import private_ray
 
     def actors_under(node):
-        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-        return [p for p in raylet.children(recursive=True) if "_Actor" in " ".join(p.cmdline())]
+        family = family_of(node.all_processes["raylet"][0].process.pid)
+        return [process for process in family if "_Actor" in process.info["cmdline"][0]]
 
     def is_amid_alerts():
         return event_types(reports("out.jsonl"), "over").count("overcrowding_start") == len(names)

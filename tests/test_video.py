@@ -82,7 +82,7 @@ def test_the_annotated_video_keeps_the_pace_and_shows_the_alert(command, crowded
 def test_calibrate_draws_metres(command, crowded):
     assert command("calibrate", write_video("in.mp4", [0]), *crowded[:2], "-o", "c.png").status == 0
     image = still("c.png", 0).astype(int)
-    is_grid = image[100, 110:130, 2] - image[100, 110:130, 0] > 40
+    is_grid = image[60, 110:130, 2] - image[60, 110:130, 0] > 40
     assert np.flatnonzero(is_grid).mean() + 110 == pytest.approx(120, abs=1)
     assert "no frame 5" in command("calibrate", "in.mp4", "--frame", 5).err
 

@@ -77,7 +77,10 @@ class Alerts(Stateful):
     def _judge_spot(self, spot: Gauge, mean: float, time: float) -> list[Event]:
         beside = [z for z in self._site.zones if _touch(spot["box"], self._zone_boxes[z.name], 1.0)]
         limit = self._site.max_density
-        if mean < limit or any(self.zones[zone.name]["alert"] is not None for zone in beside):
+        is_reported = any(self.zones[zone.name]["alert"] is not None for zone in beside)
+        if is_reported and spot["alert"] is None:  # If it drifts off, it must be dense by itself.
+            spot["window"], spot["watched_since"] = spot["window"][-1:], time
+        if mean < limit or is_reported:
             spot["over_since"] = None
         elif spot["over_since"] is None:
             spot["over_since"] = time

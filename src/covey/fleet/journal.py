@@ -6,7 +6,6 @@ moment, the report is therefore a checkpoint's lines, and perhaps some whole lin
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -66,11 +65,14 @@ class Journal:
         ends = dict.fromkeys(names, 0) | {
             n: c["offset"] + len(c["lines"]) for n, c in saved.items()
         }
-        written: Counter[str] = Counter()
+        starts = {n: Start(saved[n]["state"], 0, True) if n in saved else Start() for n in names}
         # Nothing is changed until all of it has been read and found to fit together.
         whole = start = min(min(ends.values()), self._file.size)
         for report, whole in read_reports(self._path, start):
-            written[report["source"]] += whole > ends.get(report["source"], 0)
+            if whole > ends.get(name := report["source"], whole):
+                starts[name] = Start(
+                    starts[name].state, starts[name].lines + 1, True, report["time"]
+                )
         last = max(
             saved.values(), key=lambda each: each["offset"] + len(each["lines"]), default=None
         )
@@ -79,8 +81,6 @@ class Journal:
             self._file.write(last["lines"])
         else:
             self._file.cut(whole)
-        states = {name: checkpoint["state"] for name, checkpoint in saved.items()}
-        starts = {n: Start(states.get(n), written[n], n in saved or written[n] > 0) for n in names}
         unsent = {json.dumps(m): m for checkpoint in saved.values() for m in checkpoint["unsent"]}
         return starts, list(unsent.values())
 

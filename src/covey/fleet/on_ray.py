@@ -116,7 +116,7 @@ class Remote:
                 )
         except self._ray.exceptions.RayError as error:
             fault = OSError(f"its Ray worker was lost for good ({type(error).__name__})")
-            return Batch([], [], self._summary, None, True, False, fault)
+            return Batch([], [], None, self._summary, None, True, False, fault)
         batch, notes = answer
         for note in notes:
             warnings.warn(note, DataWarning, stacklevel=1)

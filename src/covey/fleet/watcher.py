@@ -34,6 +34,7 @@ _turn, _SMALL = threading.Lock(), 2000
 class Batch(NamedTuple):
     lines: list[bytes]
     reports: list[Report] | None  # the same, unless they have travelled
+    time: float | None  # of the last frame
     summary: Summary  # of all its reports so far
     state: dict[str, Any] | None  # after these lines, if it is time to save it
     is_last: bool
@@ -47,11 +48,12 @@ class Start(NamedTuple):
     state: dict[str, Any] | None = None
     lines: int = 0
     is_restart: bool = False
+    time: float | None = None  # of the last of those lines
 
     def after(self, batch: Batch) -> "Start":
         if batch.state is not None:
             return Start(batch.state, 0, True)
-        return Start(self.state, self.lines + len(batch.lines), True)
+        return Start(self.state, self.lines + len(batch.lines), True, batch.time)
 
 
 class Watcher:
@@ -61,7 +63,7 @@ class Watcher:
             feed.site, source=feed.name, min_cluster_size=feed.min_cluster_size, units="m"
         )
         self._summary, self._stack = Summary(), contextlib.ExitStack()
-        self._is_live, self._is_complete = False, False
+        self._is_live, self._is_complete, self._is_restart = False, False, start.is_restart
         self._saved_at, self._has_news = time.monotonic(), False
         self._reports = self._watch(start)
 
@@ -84,7 +86,16 @@ class Watcher:
             self.close()
         state = self._state() if error is None and self._is_due(reports, is_last) else None
         lines = list(map(encode_report, reports))
-        return Batch(lines, reports, self._summary.copy(), state, is_last, self._is_complete, error)
+        return Batch(
+            lines,
+            reports,
+            self._monitor.time,
+            self._summary.copy(),
+            state,
+            is_last,
+            self._is_complete,
+            error,
+        )
 
     def close(self) -> None:
         self._stack.close()
@@ -108,6 +119,7 @@ class Watcher:
         items, written = self._items(), start.lines
         if self._is_live:
             monitor.frame, written = monitor.frame + written, 0
+            monitor.time = monitor.time if start.time is None else start.time
             if start.is_restart and monitor.stale_since is None:
                 yield self._counted(monitor.feed_stale(None, "covey was restarted"))
         else:
@@ -165,7 +177,8 @@ class Watcher:
 
     def _report(self, item: Any) -> Report:
         if isinstance(item, Frame):
-            return self._update(item, item.number)
+            least = self._monitor.frame + 1 if self._is_live and self._is_restart else -math.inf
+            return self._update(item, int(max(item.number, least)))  # A new pipe counts from 0.
         image = item.rgb()
         if self._feed.site.calibration:
             self._feed.site.calibration.check_picture(image.shape[1], image.shape[0])

@@ -33,8 +33,9 @@ def annotated_video(path: Path, site: Site) -> Iterator[Callable[[Array, Array, 
                 )
                 codec = "libx264" if "libx264" in av.codecs_available else "mpeg4"
                 stream = container.add_stream(codec, options={"preset": "veryfast"})
-                stream.height, stream.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
-                stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+                coder = stream.codec_context
+                coder.height, coder.width = (max(side // 2 * 2, 2) for side in image.shape[:2])
+                coder.pix_fmt, coder.time_base = "yuv420p", _TICK
                 stack.callback(lambda: container.mux(stream.encode()))
                 first = report["time"]
             Overlay(image := image.copy(), site).report(boxes, report)

@@ -3,12 +3,20 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from covey.crowd.monitor import SCHEMA, Report
 from covey.errors import InputError
 from covey.sources.json_lines import LONGEST_LINE
 
-_FIELDS = {"source": str, "events": list, "clusters": list, "groups": list, "zones": dict}
+_NUMBER = int, float, type(None)
+_FIELDS: dict[str, Any] = dict.fromkeys(("frame", "time", "count"), _NUMBER) | {
+    "source": str,
+    "events": list,
+    "clusters": list,
+    "groups": list,
+    "zones": dict,
+}
 
 
 def read_reports(path: Path, offset: int = 0) -> Iterator[tuple[Report, int]]:

@@ -82,7 +82,7 @@ def recorded_pictures(
     container: Any, name: str, fps: float | None
 ) -> Generator[Picture, None, None]:
     stream, count = container.streams.video[0], 0
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     with container:
         try:
             for count, picture in enumerate(decoded(container, name, fps), 1):
