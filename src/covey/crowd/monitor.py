@@ -157,6 +157,7 @@ class Monitor(Resumable):
         time = self.time if time is None else max(next_time(time, None), self.time or -math.inf)
         self.stale_since = math.inf if time is None else time
         self.alerts.interrupt()
+        self.follower.interrupt()
         report = stale_report(self.source, time and round(time, 6), reason)
         unknown = dict.fromkeys(("count", "density", "level", "flow"))
         zones = {zone.name: unknown.copy() for zone in self.site.zones}

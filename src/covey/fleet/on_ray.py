@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import secrets
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -47,6 +48,7 @@ def private_ray() -> Iterator[Any]:
 def ray_workers(address: str, gpus: float) -> Iterator[Callable[[Feed, Start], "Remote"]]:
     """Gives a function that hires a worker, on a new Ray if `address` is "local"."""
     with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # Ray prints its notices.
         options = {"log_to_driver": False, "logging_level": logging.ERROR}
         if address == "local":
             ray = stack.enter_context(private_ray())
@@ -66,7 +68,7 @@ def ray_workers(address: str, gpus: float) -> Iterator[Callable[[Feed, Start], "
                 raise InputError(f"{message}. Leave out --gpus.")
             warnings.warn(f"{message} yet, so they wait for one.", DataWarning, stacklevel=3)
         actors = ray.remote(
-            num_cpus=0,
+            num_cpus=0.01,  # With none, Ray would place it at random, even on a head with no CPUs.
             num_gpus=gpus,
             scheduling_strategy="SPREAD",
             max_restarts=_MOST_RESTARTS,

@@ -24,14 +24,11 @@ class LineFile:
             raise InputError(f"{path} already exists. {mends}.")
         self._path, self._append = path, append
         self._is_regular = path is not None and (path.is_file() or not path.exists())
-        self._file: Any = None
+        self._file: Any = sys.stdout.buffer if path is None else None
         self.size = 0
 
     def open(self) -> None:
-        if self._file is not None:
-            return
-        if self._path is None:
-            self._file = sys.stdout.buffer
+        if self._path is None or self._file is not None:
             return
         self._file = self._path.open("a+b" if self._is_regular else "wb", buffering=0)
         if not self._is_regular:

@@ -67,6 +67,11 @@ class Follower(Stateful):
         sizes = totals[:, _SIZE].astype(int)
         return Followed(found.ids, sizes, centers, velocities, found.ages, found.events)
 
+    def interrupt(self) -> None:
+        """After a gap, a cluster is likelier to be where it was than where it was heading."""
+        rows = self.motions.rows
+        rows[:, 1 + rows.shape[1] // 2 :] = 0
+
     def _owners_by_place(self, points: Array, absent: Array, time: float) -> Array:
         """The owner of the missing point that should by now be nearest, if it is near enough."""
         missing = absent & (self.points.rows[:, _OWNER] >= 0)
