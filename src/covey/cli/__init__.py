@@ -14,12 +14,13 @@ from covey.cli.cluster import cluster
 from covey.cli.demo import demo
 from covey.cli.predict import predict
 from covey.cli.report import report
+from covey.cli.warmup import warmup
 from covey.cli.watch import watch
 from covey.errors import InputError, MissingExtraError
 
 
 @click.group(
-    commands=[calibrate, cluster, demo, predict, report, watch],
+    commands=[calibrate, cluster, demo, predict, report, warmup, watch],
     context_settings={"show_default": True},
 )
 @click.help_option("-h", "--help")

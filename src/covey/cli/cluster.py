@@ -38,7 +38,7 @@ def cluster(
     save: Path | None,
     **settings: Any,
 ) -> None:
-    """Cluster the rows of FILE, a CSV or Parquet table.
+    """Cluster the rows of FILE, a table: CSV, xlsx, JSON Lines or Parquet.
 
     Writes the table with `cluster` and `probability` added. Noise is cluster -1.
     """
@@ -122,7 +122,7 @@ def write_labelled(
     added = free_names(table.names, ["cluster", "probability"])
     cells = [*table.cells.get_columns(), pl.Series(labels), pl.Series(probabilities)]
     with progress_bar("Writing", wanted=output is not None):
-        write_table(output, [*table.names, *added], cells, was_text=table.lines is not None)
+        write_table(output, [*table.names, *added], cells, table.was_text)
     n_clusters = pl.Series(labels + groups * len(labels)).filter(labels >= 0).n_unique()
     summary = f"{counted(n_clusters, 'cluster')}, {(labels < 0).mean():.1%} noise"
     console.note(f"{counted(len(labels), 'row')}: {summary}. Added {' and '.join(added)}.")

@@ -24,7 +24,7 @@ _SQUARE_FEET = {
     "queue": (13, 10, 7, 3, 2),
 }
 _LEVELS = {kind: [0.3048**-2 / each for each in feet] for kind, feet in _SQUARE_FEET.items()}
-_MOST_CORNERS = 2000
+_MOST_CORNERS, _MOST_ZONES, _FARTHEST = 2000, 1000, 1e9
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class Site:
         top = table_of(settings, "the site", (), optional)
         limit = _limit(top, "max_density", USUAL_MAX_DENSITY)
         listed = list_of(top.get("zone", []), "zone", "written [[zone]]")
+        if len(listed) > _MOST_ZONES:
+            raise InputError(f"There are {len(listed):,} zones, and the limit is {_MOST_ZONES:,}.")
         zones = tuple(_zone(zone, number, limit) for number, zone in enumerate(listed, 1))
         names = [zone.name for zone in zones]
         if twice := [name for name in names if names.count(name) > 1]:
@@ -132,7 +134,11 @@ def _points(value: Any, name: str) -> Array:
         points = np.asarray(value)
     except ValueError:
         points = np.empty(0)
-    if points.shape[1:] != (2,) or points.dtype.kind not in "iuf" or not np.isfinite(points).all():
+    if (
+        points.shape[1:] != (2,)
+        or points.dtype.kind not in "iuf"
+        or not (np.abs(points) < _FARTHEST).all()
+    ):
         raise InputError(f"{name} must be points of two numbers each, as in [[0, 0], [2, 0], ...].")
     if len(points) > _MOST_CORNERS:
         raise InputError(f"{name} has {len(points):,} points, and the limit is {_MOST_CORNERS:,}.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.compute import pool
 from covey.compute.exponential import decay
-from covey.compute.kernel import Array, kernel
+from covey.compute.kernel import Array, inline, kernel
 from covey.compute.lanes import (
     WIDTH,
     Lanes,
@@ -83,7 +83,7 @@ def fold_within(
 ) -> Array:
     """For each position, fold `rule` over the points whose reduced distance is under its limit.
 
-    A point's search may stop once its total reaches `enough`.
+    A point's search may stop once its total reaches `enough`. Equal points share a total.
     """
     totals = np.empty(len(tree.rows))
     totals[:] = limits  # Each limit is read before its total is written.
@@ -98,6 +98,15 @@ def fold_within(
     cost = 1 + (n // 1000 if np.isnan(enough) else int(enough) // 32)  # A guess at the neighbours.
     pool.run(search, walk.leaf_spans(tree, cost), n_jobs, "Densities")
     return totals
+
+
+@inline
+def _is_one_place(tree: KDTree, one: int, other: int) -> bool:
+    same = True
+    for axis in range(len(tree.metric.axes)):
+        same &= tree.boxes[one, 0, axis] == tree.boxes[other, 1, axis]
+        same &= tree.boxes[one, 1, axis] == tree.boxes[other, 0, axis]
+    return same
 
 
 @kernel
@@ -117,8 +126,12 @@ def _fold(
     queries, spare = carve(scratch, 0, dimension), carve(scratch, dimension, 2)
     for index in range(first, last):
         home = tree.leaves[index]
-        stop = tree.nodes[home].stop
-        for start in range(tree.nodes[home].start, stop, WIDTH):
+        begin, stop = tree.nodes[home].start, tree.nodes[home].stop
+        if index > first and _is_one_place(tree, tree.leaves[index - 1], home):
+            for position in range(begin, stop):  # Or a pile would take time quadratic in its size.
+                totals[position] = totals[begin - 1]
+            continue
+        for start in range(begin, stop, WIDTH):
             walk.place_queries(tree.metric, tree.points, start, stop, queries)
             for lane in range(WIDTH):
                 position = min(start + lane, stop - 1)

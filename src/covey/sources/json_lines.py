@@ -12,8 +12,6 @@ from covey.sources.frame import Frame
 from covey.sources.opening import Input
 from covey.sources.track_table import as_seconds
 
-LONGEST_LINE = 32_000_000
-
 
 def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
     """A whole frame is given as soon as its line ends; sightings, once the next frame begins."""
@@ -44,9 +42,7 @@ def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
 
 
 def _records(opened: Input) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(iter(lambda: opened.text.readline(LONGEST_LINE), ""), 1):
-        if len(text) == LONGEST_LINE:
-            raise InputError(f"{opened.name}, line {line} is over {LONGEST_LINE:,} characters.")
+    for line, text in enumerate(iter(opened.line, ""), 1):
         try:
             if text.strip():
                 record = {key.lower(): value for key, value in json.loads(text).items()}

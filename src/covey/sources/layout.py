@@ -13,7 +13,7 @@ from covey.sources.numbers import MISSING, decimal_marks
 Row = list[str]
 
 SAMPLE_LINES = 200
-_SEPARATORS = ",;\t| "
+SEPARATORS = ",;\t| "
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|[kcm]?m|px|m?s|sec|deg|°c?|k?g|%|m/s|eur|usd|units?|-|")
 
 
@@ -25,10 +25,10 @@ class Layout(NamedTuple):
     decimal_mark: str  # "." or ",", or "" if nothing shows which
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str], separators: str) -> Layout:
     """Work out the layout from a file's first lines."""
     comments = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
-    separator = max(_SEPARATORS, key=lambda separator: _fit(lines[comments:], separator))
+    separator = max(separators, key=lambda separator: _fit(lines[comments:], separator))
     rows = [_split(line, separator) for line in lines[comments:]]
     names, first_row = _find_header(rows)
     width = max(map(len, rows[first_row:]), default=0)
@@ -45,7 +45,12 @@ def find_layout(lines: list[str]) -> Layout:
 def _split(line: str, separator: str) -> Row:
     if separator == " ":
         line = " ".join(line.split())
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
+    if '"' not in line:
+        return line.rstrip("\n").split(separator) if line.strip("\n") else []
+    try:
+        return next(csv.reader([line], delimiter=separator))
+    except csv.Error:  # A very long cell, perhaps under the wrong separator.
+        return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, float]:

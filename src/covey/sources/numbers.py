@@ -15,18 +15,20 @@ def _pattern(mark: str, group: str) -> str:
 _GROUP = {".": ",", ",": "."}
 _PATTERNS = {mark: _pattern(mark, group) for mark, group in _GROUP.items()}
 _COMPILED = {mark: re.compile(pattern) for mark, pattern in _PATTERNS.items()}
+_BRACKETED = r"^\(([\d.,\s]+)\)$"  # Accountants write negatives so.
 _MINUS = "\N{MINUS SIGN}"
 
 
 def decimal_marks(cell: str) -> str:
     """The decimal marks under which `cell` is a number: "." or "," or both, or none."""
-    cell = " ".join(cell.split()).replace(_MINUS, "-")
+    cell = re.sub(_BRACKETED, r"-\1", " ".join(cell.split()).replace(_MINUS, "-"))
     return "".join(mark for mark, pattern in _COMPILED.items() if pattern.match(cell))
 
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Cells with plain digits, signs and spaces, and null for every spelling of "missing"."""
     cells = cells.str.normalize("NFKC").str.strip_chars().str.replace(_MINUS, "-", literal=True)
+    cells = cells.str.replace(_BRACKETED, "-$1")
     return cells.set(cells.str.to_lowercase().is_in(list(MISSING)).fill_null(False), None)
 
 

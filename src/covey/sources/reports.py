@@ -1,5 +1,6 @@
 """Reading a report back."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,15 +8,15 @@ from typing import Any
 
 from covey.crowd.monitor import SCHEMA, Report
 from covey.errors import InputError
-from covey.sources.json_lines import LONGEST_LINE
+from covey.sources.opening import LONGEST_LINE
 
-_NUMBER = int, float, type(None)
-_FIELDS: dict[str, Any] = dict.fromkeys(("frame", "time", "count"), _NUMBER) | {
+# What readers of a report rely on. `float` stands for a number or null; the key `str`, for any key.
+_SHAPE = {
+    **dict.fromkeys(("frame", "time", "count", "peak_density"), float),
     "source": str,
-    "events": list,
-    "clusters": list,
-    "groups": list,
-    "zones": dict,
+    "clusters": [{}],
+    "zones": {str: {"count": float, "density": float, "level": str | None}},
+    "events": [{"type": str}],
 }
 
 
@@ -38,14 +39,24 @@ def read_reports(path: Path, offset: int = 0) -> Iterator[tuple[Report, int]]:
                 yield report, offset
 
 
-def parse_report(line: bytes | str) -> Report:
-    try:
-        report = json.loads(line)
-        schema = report["schema"]
-        fits = all(isinstance(report[name], kind) for name, kind in _FIELDS.items())
-        if fits and schema <= SCHEMA and all(isinstance(e["type"], str) for e in report["events"]):
+def parse_report(line: bytes) -> Report:
+    newer = False
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        report = json.loads(line, parse_constant=int)  # which refuses NaN
+        if report["schema"] <= SCHEMA and _fits(report, _SHAPE):
             return report
-    except (ValueError, LookupError, TypeError, RecursionError):
-        fits = False
-    newer = "It needs a newer covey." if fits else "It is not a line that `covey watch` wrote."
-    raise InputError(newer)
+        newer = report["schema"] > SCHEMA
+    raise InputError("It needs a newer covey." if newer else "`covey watch` wrote no such line.")
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if shape is float:
+        return value is None or abs(value) < 1e300
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+    if not isinstance(shape, dict):
+        return isinstance(value, shape)
+    if not isinstance(value, dict):
+        return False
+    parts = dict.fromkeys(value, shape[str]) if str in shape else shape
+    return all(_fits(value[key], part) for key, part in parts.items())

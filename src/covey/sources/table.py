@@ -1,9 +1,9 @@
-"""A user's table, from delimited text or Parquet, with its cells kept as they were written."""
+"""A user's table, with its cells kept as they were written."""
 
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,11 @@ import polars as pl
 from covey.compute.kernel import Array
 from covey.errors import InputError
 from covey.sources import numbers
-from covey.sources.layout import SAMPLE_LINES, Layout, find_layout
+from covey.sources.layout import SAMPLE_LINES, SEPARATORS, Layout, find_layout
 from covey.sources.opening import Input, open_input
 
+MOST_COLUMNS = 20_000
+_SAMPLE_SIZE = 100_000
 _TOTAL = r"(?i)^\s*(grand )?totals?:?\s*$"
 
 
@@ -26,9 +28,10 @@ class Table:
     names: list[str]
     cells: pl.DataFrame
     has_header: bool = True
-    lines: Array | None = None  # each row's line in the file; None unless the file is text
+    lines: Array | None = None  # each row's line in the file; None for Parquet and JSON
     preamble: str = ""  # the lines above the rows
     decimal_mark: str = "."  # for cells such as 1,234 that are a number either way; "" if unknown
+    was_text: bool = False  # Other text was never at risk of being run as a formula.
 
     def title(self, column: int) -> str:
         return self.names[column].strip() or f"column{column + 1}"
@@ -94,7 +97,7 @@ class Table:
 
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
-    """Read Parquet, or delimited text, which may be gzipped. The path "-" is standard input."""
+    """Read Parquet, a spreadsheet, JSON or delimited text. The path "-" is standard input."""
     with open_input(path, encoding) as opened:
         return next(read_blocks(opened))
 
@@ -104,6 +107,11 @@ def read_blocks(opened: Input, block_size: int = -1) -> Iterator[Table]:
     if opened.head.startswith(b"PAR1"):
         frame = pl.read_parquet(io.BytesIO(opened.text.buffer.read()))
         blocks: Iterable[Table] = [Table(opened.name, frame.columns, frame)]
+    elif opened.is_json:
+        content = opened.text.read().strip().encode()
+        read = pl.read_json if content.startswith(b"[") else pl.read_ndjson
+        frame = read(io.BytesIO(content), infer_schema_length=None)
+        blocks = [Table(opened.name, frame.columns, frame)]
     else:
         blocks = _text_blocks(opened, block_size)
     empty = True
@@ -117,13 +125,22 @@ def read_blocks(opened: Input, block_size: int = -1) -> Iterator[Table]:
 
 def _text_blocks(opened: Input, block_size: int) -> Iterator[Table]:
     text = opened.text
-    sample = [text.readline() for _ in range(SAMPLE_LINES)]
-    layout = find_layout(sample)
+    sample: list[str] = []
+    size = 0
+    while len(sample) < SAMPLE_LINES and (size < _SAMPLE_SIZE or len(sample) < 5):
+        sample.append(opened.line())
+        size += len(sample[-1])
+        if max(map(sample[-1].count, ",;\t|")) >= MOST_COLUMNS:
+            raise InputError(
+                f"{opened.name} has over {MOST_COLUMNS:,} columns, which is the limit."
+            )
+    layout = find_layout(sample, SEPARATORS if opened.is_text else ",")
     preamble, body = "".join(sample[: layout.first_row]), "".join(sample[layout.first_row :])
     first_line = layout.first_row + 1
-    while body := body + text.read(block_size) + text.readline():
+    while body := body + text.read(block_size) + opened.line():
         if body.strip():
-            yield _parse(opened.name, body, layout, preamble, first_line)
+            table = _parse(opened.name, body, layout, preamble, first_line)
+            yield replace(table, was_text=opened.is_text)
         first_line, body = first_line + body.count("\n"), ""
 
 

@@ -15,6 +15,10 @@ from covey.storage.models import save
 _ESTIMATORS = {"hdbscan": "HDBSCAN", "kdvr": "KDVR", "dbscan": "DBSCAN", "peaks": "DensityPeaks"}
 
 
+def estimator_for(method: str, settings: dict[str, Any]) -> Any:
+    return getattr(covey, _ESTIMATORS[method])(**settings)
+
+
 def save_result(
     path: Path,
     method: str,
@@ -24,7 +28,7 @@ def save_result(
     scale: Scale | None,
 ) -> None:
     """Save what a method's function gave, as the estimator that would have given it."""
-    model = getattr(covey, _ESTIMATORS[method])(**settings)
+    model = estimator_for(method, settings)
     model._keep(result)
     model.n_features_in_, model.scale_ = len(names), scale
     model.feature_names_in_ = np.array(names, object)

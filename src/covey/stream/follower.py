@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.compute.kernel import Array, kernel
+from covey.errors import InputError
 from covey.stream.identity import NOBODY, Identities
-from covey.stream.ledger import ANONYMOUS, NO_ID, Ledger
+from covey.stream.ledger import ANONYMOUS, NO_ID, OpenLedger
 from covey.stream.matching import nearest_rows
 from covey.stream.state import Stateful
 
@@ -35,15 +36,20 @@ class Follower(Stateful):
     def __init__(self, hold: float, memory: float) -> None:
         self._hold, self._memory = hold, memory
         self.identities = Identities(hold, memory)
-        self.points = Ledger(0)
-        self.motions = Ledger(0)  # by cluster id: whether it has a velocity, size, centre, velocity
+        self.points = OpenLedger(0)
+        self.motions = OpenLedger(
+            0
+        )  # by cluster id: whether it has a velocity, size, centre, velocity
         self.n_anonymous = 0
 
     def update(self, points: Array, keys: Array, labels: Array, time: float) -> Followed:
         """`keys` name the points, or are NO_ID. `labels` number the clusters from 0."""
         dimension, n_labels = points.shape[1], int(labels.max(initial=-1)) + 1
+        widths = _PLACE + dimension, 2 + 2 * dimension
         if not self.points.rows.shape[1]:
-            self.points, self.motions = Ledger(_PLACE + dimension), Ledger(2 + 2 * dimension)
+            self.points, self.motions = map(OpenLedger, widths)
+        if (self.points.rows.shape[1], self.motions.rows.shape[1]) != widths:
+            raise InputError(f"The saved state is not of points in {dimension} dimensions.")
         known, past, seen, absent = self.points.recall(keys)
         owners, totals = (
             np.empty(len(points), np.int64),

@@ -11,6 +11,7 @@ from covey.errors import InputError
 from covey.methods import checks
 from covey.stream.ledger import NO_ID
 
+MOST_POINTS = 1_000_000
 # Settings that need that many points, and this many more.
 _NEEDS = {"min_cluster_size": 0, "min_samples": 0, "n_clusters": 0, "n_neighbors": 1}
 
@@ -19,6 +20,8 @@ def frame_points(points: Any) -> Array:
     """A float64 table, which unlike a data set may have no rows."""
     if hasattr(points, "__len__") and len(points) == 0:
         return np.empty((0, 2))
+    if hasattr(points, "__len__") and len(points) > MOST_POINTS:
+        raise InputError(f"A frame has {len(points):,} points, and the limit is {MOST_POINTS:,}.")
     return checks.copy_points(points)
 
 

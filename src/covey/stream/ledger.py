@@ -31,6 +31,11 @@ class Ledger(Stateful):
         self.rows = np.empty((0, width))
         self.seen = np.empty(0)  # when each row was written
 
+    def _load(self, state: dict[str, Any]) -> None:
+        super()._load(state)
+        if not len(self.keys) == len(self.rows) == len(self.seen):
+            raise ValueError("a ledger's lists differ in length")
+
     def recall(self, keys: Array, since: float = -np.inf) -> Recalled:
         """The rows under these keys. Those written before `since` count as gone."""
         n = len(keys)
@@ -49,6 +54,13 @@ class Ledger(Stateful):
         merged = np.empty(n, np.int64), np.empty((n, self.rows.shape[1])), np.empty(n)
         _merge(old, kept, keys, rows, keys.argsort(), time, merged)
         self.keys, self.rows, self.seen = merged
+
+
+class OpenLedger(Ledger):
+    """One whose width is settled later, so its user must check that."""
+
+    def _fits(self, saved: tuple[int, ...], current: tuple[int, ...]) -> bool:
+        return True
 
 
 @inline

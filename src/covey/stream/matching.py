@@ -22,9 +22,14 @@ def _match(new: Array, old: Array, matches: Array, taken: Array) -> None:
             matches[new[offer]], taken[old[offer]] = old[offer], True
 
 
+def _in_range(points: Array) -> Array:
+    """A copy whose distances are finite, even if a wild velocity has thrown a point far out."""
+    return np.fmax(np.fmin(points, 1e150), -1e150, order="C")
+
+
 def nearest_rows(known: Array, points: Array, k: int) -> tuple[Array, Array]:
     """For each of `points`, the rows of the k nearest `known` ones and their distances."""
     metric, k = euclidean(points.shape[1]), min(k, len(known))
-    tree, queries = build_tree(known.copy(), metric), build_tree(points.copy(), metric)
+    tree, queries = (build_tree(_in_range(each), metric) for each in (known, points))
     found, back = nearest(tree, k, queries), queries.rows.argsort()
     return tree.rows[found.positions[back]].astype(np.int64), found.distances[back]

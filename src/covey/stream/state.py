@@ -8,6 +8,7 @@ import numpy as np
 from covey.errors import InputError
 
 _FORMAT = 1
+_ALIKE = dict.fromkeys((type(None), float, str), (type(None), float, int, str))
 
 
 class Stateful:
@@ -24,9 +25,18 @@ class Stateful:
             if isinstance(current, Stateful):
                 current._load(saved)
             elif isinstance(current, np.ndarray):
-                setattr(self, name, np.array(saved["data"], current.dtype).reshape(saved["shape"]))
-            else:
+                array = np.array(saved["data"], current.dtype).reshape(saved["shape"])
+                if array.ndim != current.ndim or not self._fits(array.shape[1:], current.shape[1:]):
+                    raise ValueError(f"{name} has the wrong shape")
+                setattr(self, name, array)
+            elif type(saved) in _ALIKE.get(type(current), (type(current),)):
                 setattr(self, name, copy.deepcopy(saved))
+            else:
+                raise TypeError(f"{name} is of the wrong type")
+
+    def _fits(self, saved: tuple[int, ...], current: tuple[int, ...]) -> bool:
+        """Whether rows of the saved shape will do. Kernels trust shapes, so this must be strict."""
+        return saved == current
 
 
 def _dump(value: Any) -> Any:
@@ -54,6 +64,6 @@ class Resumable(Stateful):
             raise InputError(f"This is not the state of a {kind} in format {_FORMAT}.")
         try:
             self._load(state)
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             self._load(before)
             raise InputError(f"The saved state is damaged: {error!r}.") from None

@@ -22,6 +22,7 @@ from covey.neighbors.spaces.coordinates import Coordinates
 # The paper's cutoff gives a point 2% of the data as neighbours, which takes quadratic time. Past
 # 20,000 points we keep the number of neighbours fixed instead.
 _NEIGHBOR_SHARE, _MOST_NEIGHBORS = 0.02, 400
+_FEW_PLACES = 20
 
 
 class PeaksResult(NamedTuple):
@@ -142,6 +143,8 @@ def _choose_centers(
     if landscape.standing is not None:
         standing = landscape.standing[ranked]
         ranked, count = ranked[standing.argsort(kind="stable")], count or (standing == 0).sum()
+    if count is None and len(ranked) <= min(_FEW_PLACES, len(speaker) // 10):
+        return ranked  # A few bare piles: with nothing to stand out from, each is a peak.
     return ranked[: count or centers.count_standing_out(gammas)]
 
 

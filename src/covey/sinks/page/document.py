@@ -6,6 +6,8 @@ import json
 from importlib.resources import files
 from typing import Any
 
+from covey.errors import InputError
+
 
 def page_html(replay: Any = None) -> bytes:
     """With a `replay` inside it plays that. Without, it polls its server."""
@@ -19,7 +21,10 @@ def page_html(replay: Any = None) -> bytes:
         f"style-src {_digest(style)}; script-src {_digest(script)}"
     )
     # With no < in it, nothing in the data can end its element.
-    data = json.dumps(replay, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    try:
+        data = json.dumps(replay, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    except ValueError:
+        raise InputError("The report holds a number that is out of range.") from None
     return html.format(policy=policy, style=style, script=script, data=data).encode()
 
 
