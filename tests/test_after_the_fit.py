@@ -14,9 +14,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import covey
 from covey.hierarchy import spanning
-from covey.hierarchy.prim import prim
+from covey.methods import validity
 from covey.methods.hdbscan import clustering
-from covey.neighbors.metrics import euclidean
 from covey.plots.figures import new_figure
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(fewer than|are repeated):covey.DataWarning")
@@ -294,9 +293,11 @@ def plain_dbcv(X, labels):
         terms = np.divide(1, within, np.zeros_like(within), where=within > 0) ** X.shape[1]
         core = (terms.sum(axis=1) / (len(rows) - 1)) ** (-1 / X.shape[1])
         graph = np.maximum(within, np.maximum.outer(core, core))
-        # The score depends on which of the minimal trees is taken, so take covey's.
-        edges = list(map(tuple, prim(X[rows], euclidean(X.shape[1]), core**2)[0]))
-        assert sorted(graph[edge] for edge in edges) == pytest.approx(twins.spanning_weights(graph))
+        inside, edges = [core.argmin()], []
+        while outside := [row for row in range(len(rows)) if row not in inside]:
+            offers = ((graph[a, b], core[b], core[a], a, b) for a in inside for b in outside)
+            edges.append(min(offers)[3:])
+            inside.append(edges[-1][1])
         inner = np.bincount(np.ravel(edges)) > 1
         loosest = max(graph[edge] for edge in edges if inner[list(edge)].all())
         parts.append((rows[inner], core[inner], loosest))
@@ -312,15 +313,18 @@ def plain_dbcv(X, labels):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_dbcv_equals_the_twin_in_any_row_order(seed):
+def test_dbcv_equals_the_twin_and_depends_on_distances_alone(seed, monkeypatch):
+    monkeypatch.setattr(validity, "_HELD_WHOLE", 45)
     X = sample("uneven", 250, 2 + seed, seed)
-    X = X[X[:, 0].argsort()]
     labels = covey.HDBSCAN(10).fit_predict(X)
     total, scores = covey.dbcv(X, labels, per_cluster=True)
     assert scores == pytest.approx(plain_dbcv(X, labels))
     assert total == pytest.approx(scores @ np.bincount(labels + 1)[1:] / 250)
     order = np.random.default_rng(0).permutation(250)
     assert covey.dbcv(X[order], labels[order]) == total
+    assert covey.dbcv(-3 * X[:, ::-1], labels) == pytest.approx(total)
+    given_as = {"metric": "precomputed", "dimension": X.shape[1]}
+    assert covey.dbcv(cdist(X, X), labels, **given_as) == pytest.approx(total)
 
 
 def test_dbcv_where_it_is_barely_defined():

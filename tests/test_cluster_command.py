@@ -1,7 +1,9 @@
 import io
+import json
 import os
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -149,4 +151,62 @@ def test_every_method_is_scaled_scored_and_drawn(command, method, scale):
 def test_an_option_of_another_method_is_refused(command, points):
     assert (
         "--eps is not an option of --method hdbscan" in command("cluster", points, "--eps", 1).err
+    )
+
+
+ROWS = [[f"{n:03}", "=1+1", n // 6 * 9 + n / 7, -n / 300, n] for n in range(12)]
+NAMES = ["code", "note", "X", "Y", "count"]
+
+
+def write_sheet(rows):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook("in", {"strings_to_formulas": False}) as book:
+        book.add_worksheet("empty")
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 1, ["Survey; 2027"])
+        for number, row in enumerate(rows, 2):
+            sheet.write_row(number + (number > 6), 1, row)
+
+
+@pytest.mark.parametrize("form", ["xlsx", "lines", "array"])
+def test_spreadsheets_and_json_keep_their_cells(command, form):
+    records = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+    text = (
+        json.dumps(records, indent=1) if form == "array" else "\n\n".join(map(json.dumps, records))
+    )
+    write_sheet([NAMES, *ROWS]) if form == "xlsx" else Path("in").write_text(text, "utf-16")
+    header, *found = (line.split(",") for line in command("cluster", "in").out.splitlines())
+    assert header == [*NAMES, "cluster", "probability"]
+    assert [[a, b, float(x), n, label] for a, b, x, _, n, label, _ in found] == [
+        [code, "'=1+1", pytest.approx(x, rel=1e-15), str(n), str(n // 6)]
+        for code, _, x, _, n in ROWS
+    ]
+
+
+def test_tracks_in_a_spreadsheet_sorted_by_person(command):
+    start = datetime(2027, 1, 31, 14, 5)
+    rows = [
+        [f"{start + timedelta(seconds=t)}", person, person, t / 2]
+        for person in (1, 2)
+        for t in range(4)
+    ]
+    write_sheet([["Time", "ID", "X", "Y"], *rows])
+    lines = map(json.loads, command("watch", "in").out.splitlines())
+    assert [(line["time"], line["people"]["x"]) for line in lines] == [
+        (t, [1, 2]) for t in range(4)
+    ]
+    Path("in").write_bytes(Path("in").read_bytes()[:900])
+    assert "as a spreadsheet" in command("watch", "in").err
+
+
+@pytest.mark.parametrize("separator", "\t,;|")
+def test_numbers_inside_a_name_do_not_make_blanks_the_separator(command, separator):
+    rows = [
+        ["name", "x", "y"],
+        *([f"Gate {n} of 12 at 9", n // 6 * 9 + n / 8, 0.5] for n in range(12)),
+    ]
+    Path("in").write_text("\n".join(separator.join(map(str, row)) for row in rows))
+    assert (
+        command("cluster", "in").out.splitlines()[-1].startswith("Gate 11 of 12 at 9,10.375,0.5,1,")
     )

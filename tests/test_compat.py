@@ -26,7 +26,9 @@ def test_the_module_functions():
     assert np.array_equal(hdbscan.approximate_predict_scores(model, X), model.outlier_scores_)
     soft = hdbscan.all_points_membership_vectors(model)
     assert np.array_equal(hdbscan.prediction.membership_vector(model, X), soft)
-    assert hdbscan.validity.validity_index(X, model.labels_) == covey.dbcv(X, model.labels_)
+    assert hdbscan.validity.validity_index(X, model.labels_) == covey.dbcv(
+        X, model.labels_, ties="row"
+    )
     assert np.array_equal(hdbscan.hdbscan(X, 10)[0], model.labels_)
     assert np.array_equal(model.weighted_cluster_medoid(1), model.medoids_[1])
     with pytest.raises(ValueError, match="no cluster 99"):

@@ -189,6 +189,7 @@ def test_cluster_many_equals_a_loop(estimator):
         for options in {}, {"n_jobs": 3}, {"executor": executor}:
             found = covey.cluster_many(iter(SETS), estimator, **options)
             assert all(np.array_equal(*pair) for pair in zip(found, expected, strict=True))
+    assert covey.cluster_many([np.full((9, 2), np.nan)], estimator)[0].tolist() == [-1] * 9
     with pytest.raises(covey.InputError, match="Set 2: "):
         covey.cluster_many([*SETS[:2], np.arange(9)], estimator)
 
@@ -208,3 +209,32 @@ def test_the_command_clusters_each_group_apart(command, method):
     )
     assert both.filter(Day=3).drop("Day").equals(one)
     assert both["a"].equals(table["a"])
+
+
+def test_a_pipe_that_stalls_or_ends_keeps_its_alert(command):
+    Path("door.toml").write_text(cameras.DOOR)
+    frames = list(crush())
+    arguments = "watch", "-", *SITE, "-o", "out.jsonl", "--resume", "--stale-after", 0.5
+    with cameras.covey(*arguments, stdin=PIPE) as run:
+        print(*frames[:150], sep="", end="", file=run.stdin, flush=True)
+        wait_for(lambda: event_types(reports("out.jsonl"), "feed"))
+        run.communicate()
+    with cameras.covey(*arguments, stdin=PIPE) as run:
+        run.communicate("".join(frames[250:]))
+    assert event_types(reports("out.jsonl"), "over") == ALERTS
+
+
+@pytest.mark.parametrize("limit", [[], ["--limit", 150]])
+def test_resume_refuses_what_has_changed(command, limit):
+    arguments = "watch", write_crush("in.jsonl"), *SITE, "-o", "out.jsonl", "--resume"
+    command(*arguments, *limit)
+    before = Path("out.jsonl").read_text()
+    Path("mine.csv").write_text("precious")
+    assert "already exists" in command(*arguments, "--zones-csv", "mine.csv").err
+    assert "have changed" in command(*arguments, "--every", 2).err
+    if limit:
+        Path("door.toml").write_text(cameras.DOOR.replace("door", "gate"))
+        assert "open alert in zone 'door'" in command(*arguments).err
+    write_crush("in.jsonl", 600, seed=1)
+    assert "not the recording" in command(*arguments).err
+    assert Path("out.jsonl").read_text() == before

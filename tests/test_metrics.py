@@ -267,3 +267,11 @@ def test_other_names_for_a_metric():
     assert measure_for("minkowski", p=np.inf).name == "chebyshev"
     with pytest.raises(covey.InputError, match="no parameter 'p'"):
         measure_for("cosine", {"p": 3})
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_learnt_metrics_ignore_units_and_constant_columns(metric):
+    X = np.c_[X4[:, :3] * [1e9, 1, 1e-6], np.full(400, 0.1)]
+    model = covey.HDBSCAN(8, metric=metric).fit(X)
+    assert np.array_equal(model.labels_, covey.HDBSCAN(8, metric=metric).fit_predict(X4[:, :3]))
+    assert np.mean(model.predict(X.astype("f4")) == model.labels_) > 0.9

@@ -78,8 +78,10 @@ def test_a_dead_receiver_blocks_no_frame_and_gets_the_alerts_on_resume(command, 
         done = watch(command, *arguments)
     assert (done.status, "2 events did not reach" in done.err) == (1, True)
     assert len(reports("out.jsonl")) == 300
+    assert "waiting for a run with --webhook" in watch(command, *arguments[2:]).err
     with receiver(port=port) as (_, taken):
-        assert watch(command, *arguments).status == 0
+        for _ in range(2):
+            assert watch(command, *arguments).status == 0
     assert [message["type"] for message in taken] == ALERTS
     assert len(reports("out.jsonl")) == 300
 

@@ -74,6 +74,18 @@ def test_a_peers_suite_passes(suite, tmp_path):
     assert len(cases) - len(failed) >= 25
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_validity_index_equals_the_peers(seed):
+    import hdbscan
+
+    from covey.compat.hdbscan.validity import validity_index
+
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, 2 + seed)) + rng.normal(0, 9, (4, 2 + seed)).repeat(100, axis=0)
+    labels = covey.HDBSCAN(10).fit_predict(X := rng.permutation(X))
+    assert validity_index(X, labels) == pytest.approx(hdbscan.validity_index(X, labels))
+
+
 def test_bertopic(tmp_path):
     """In a process of its own, since it loads PyTorch and warns of many things."""
     subprocess.run([sys.executable, __file__], cwd=tmp_path, check=True)

@@ -148,10 +148,13 @@ def test_the_command_saves_and_predicts(command, options):
 def test_latitude_and_longitude_are_places_in_metres(command):
     # At 80 degrees north, a degree of longitude is a sixth of one of latitude.
     with open("places.csv", "w") as file:  # noqa: PTH123
-        file.write("Longitude,Latitude\n179.999,80\n-179.999,80\n0,80\n0,80.002\n")
+        file.write("pickupLongitude,pickupLatitude\n179.999,80\n-179.999,80\n0,80\n0,80.002\n")
     arguments = "cluster", "places.csv", "--method", "dbscan", "--min-samples", 2
-    result = command(*arguments, "--eps", 50, "--columns", "longitude,latitude", "--save", "m")
+    result = command(
+        *arguments, "--eps", 50, "--columns", "pickup_longitude,pickup_latitude", "--save", "m"
+    )
     assert pl.read_csv(result.out.encode())["cluster"].to_list() == [0, 0, -1, -1]
     assert "metres" in result.err
-    assert command("predict", "m", "places.csv").out == result.out
+    for columns in [], ["--columns", "pickup longitude,pickup latitude"]:
+        assert command("predict", "m", "places.csv", *columns).out == result.out
     assert "--eps in metres" in command(*arguments).err

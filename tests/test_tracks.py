@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from samples import research_data
 
+import covey
 from covey import DataWarning, InputError
 from covey.crowd.units import METRES_PER_UNIT
 from covey.sources import tracks
@@ -141,3 +142,37 @@ def test_clocks_of_any_unit(tmp_path, times):
     pl.DataFrame({"time": times, "x": [0, 1], "y": [0, 1]}).write_parquet(tmp_path / "t.parquet")
     first, second = read_tracks(tmp_path / "t.parquet")
     assert second.time - first.time == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M:%S",
+        "%d %b %Y %H:%M:%S",
+        "%H:%M:%S.%f",
+    ],
+)
+def test_other_spellings_of_a_time(tmp_path, spelling):
+    times = [
+        datetime.datetime(2027, 2, 1, 12, 59, 58) + datetime.timedelta(seconds=step)
+        for step in (0, 1, 5)
+    ]
+    (path := tmp_path / "in.csv").write_text(
+        "time,x,y\n" + "".join(f"{t:{spelling}},1,2\n" for t in times)
+    )
+    assert [frame.time for frame in read_tracks(path)] == [0, 1, 5]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["01/02/2027 23:59:59", "02/02/2027 00:00:00"], "day or the month"),
+        ([46418.58, 46418.58001], "count of days"),
+    ],
+)
+def test_unclear_times_are_refused(tmp_path, times, message):
+    (path := tmp_path / "in.csv").write_text("time,x,y\n" + "".join(f"{t},1,2\n" for t in times))
+    with pytest.raises(covey.InputError, match=message):
+        list(read_tracks(path))

@@ -100,6 +100,13 @@ def test_bad_videos_are_named(command, crowded):
         assert (done.status, message in done.err) == (2, True), done.err
 
 
+def test_a_video_that_is_cut_short_says_so(command, crowded):
+    whole = write_video("in.mkv", range(0, 20_000, 200))
+    assert "cut short" not in command("watch", whole, *crowded).err
+    Path("half.mkv").write_bytes((content := Path(whole).read_bytes())[: len(content) // 2])
+    assert "cut short" in command("watch", "half.mkv", *crowded).err
+
+
 def test_a_recording_at_a_url_is_not_live(command, crowded, tmp_path):
     write_video("in.mkv", range(0, 2000, 100))
     handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
@@ -133,7 +140,16 @@ def test_a_feed_that_dies_or_freezes_is_stale_and_its_alert_stays(crowded):
         )
 
     with cameras.covey(
-        "watch", url, *crowded, "-o", "out.jsonl", "--stale-after", 1, stderr=PIPE
+        "watch",
+        url,
+        *crowded,
+        "-o",
+        "out.jsonl",
+        "--stale-after",
+        1,
+        "--annotate",
+        "seen.mp4",
+        stderr=PIPE,
     ) as run:
         heard("feed_stale")
         with cameras.camera(port):
@@ -155,6 +171,7 @@ def test_a_feed_that_dies_or_freezes_is_stale_and_its_alert_stays(crowded):
     assert [line["time"] for line in found] == sorted(line["time"] for line in found)
     assert min(e["gap"] for line in found for e in line["events"] if "gap" in e) > 0
     assert "1 still open" in notes
+    assert still("seen.mp4", 5).shape == (120, 160, 3)
     written = [path.read_text() for path in Path().glob("out.jsonl*/**/*.json")]
     assert written
     assert "hunter2" not in "".join([notes, Path("out.jsonl").read_text(), *written])
@@ -169,8 +186,11 @@ def test_a_feed_that_dies_or_freezes_is_stale_and_its_alert_stays(crowded):
         "rtsp://cam/user=admin_password=s3cret_channel=1",
         "http://cam/video?pwd=x@s3cret",
         "rtsp:/admin:s3cret@cam",
+        "http//admin:s3cret@cam.example/live",
+        " rtsp://admin:s3cret@cam.example",
+        "cam.example/video?password=s3cret.x",
     ],
 )
 def test_no_form_of_password_is_shown(command, url):
     assert "s3" not in addresses.shown(url) + addresses.default_name(url)
-    assert "s3" not in command("report", url).err + command("demo", url).err
+    assert "s3" not in command("report" if addresses.is_url(url) else "watch", url).err

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Data or a setting that cannot be used. The message names the cause and the mend."""
 
 
+class NoUsableRowError(InputError):
+    """Every row holds NaN or infinity, or has no place under the metric."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed. The message gives the install command."""
 

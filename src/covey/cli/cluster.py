@@ -71,7 +71,8 @@ def cluster(
     console.describe(table, features := places or features, "Clustering")
     if places:
         settings["metric"] = "earth"
-        console.note("These are places on the Earth, so distances are in metres.")
+    if settings.get("metric") == "earth":
+        console.note(f"{table.title(features.used[0])} is the latitude. Distances are in metres.")
         if method == "dbscan" and "eps" not in settings:
             raise InputError(
                 "Give --eps in metres: the distance within which places are neighbours."

@@ -24,7 +24,7 @@ def predict(
     from covey.compute.progress import progress_bar
     from covey.files import check_outputs
     from covey.sinks.table import output_format
-    from covey.sources.features import select_features
+    from covey.sources.features import on_the_earth, select_features
     from covey.sources.table import read_table
     from covey.storage.models import load
     from covey.storage.tables import label_rows
@@ -35,6 +35,8 @@ def predict(
         model, table = load(model_file), read_table(file, encoding)
         names = columns.split(",") if columns else getattr(model, "feature_names_in_", None)
         features = select_features(table, None if names is None else list(names))
+    if model.metric == "earth":
+        features = on_the_earth(table, features) or features
     console.describe(table, features, "Labelling")
     with progress_bar("Labelling"):
         labels, probabilities = label_rows(model, features.points)

@@ -124,7 +124,9 @@ def _check_together(feeds: "list[Feed]", ray: str | None, gpus: float, overwrite
         ):
             raise InputError("--annotate writes an .mp4 of one video source, without --ray.")
         if video.exists() and not overwrite:
-            raise InputError(f"{video} already exists. Choose another name, or pass --overwrite.")
+            raise InputError(
+                f"{video} already exists. Choose another name, or --overwrite without --resume."
+            )
     if ray and any(feed.address == "-" for feed in feeds):
         raise InputError("A Ray actor cannot read this command's standard input.")
     if gpus and not ray:
@@ -138,7 +140,7 @@ def _say_ended(name: str, outcome: "Outcome") -> None:
 
 
 def _count_undelivered(fleet: "Fleet") -> int:
-    counts = [(outbox, outbox.finish() + outbox.lost) for outbox in fleet.outboxes]
+    counts = [(outbox, outbox.finish() + outbox.lost) for outbox in fleet.outboxes.values()]
     for outbox, count in counts:
         if count:
             console.note(f"Error: {console.counted(count, 'event')} did not reach {outbox.name}.")

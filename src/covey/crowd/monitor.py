@@ -158,10 +158,21 @@ class Monitor(Resumable):
         self.stale_since = math.inf if time is None else time
         self.alerts.interrupt()
         self.follower.interrupt()
-        report = stale_report(self.source, time and round(time, 6), reason)
         unknown = dict.fromkeys(("count", "density", "level", "flow"))
-        zones = {zone.name: unknown.copy() for zone in self.site.zones}
-        return report | {"zones": zones, "alerts": self.alerts.open()}
+        return {
+            "schema": SCHEMA,
+            "source": self.source,
+            "frame": None,
+            "time": time and round(time, 6),
+            "count": None,
+            "peak_density": None,
+            "clusters": [],
+            "groups": [],
+            "zones": {zone.name: unknown.copy() for zone in self.site.zones},
+            "events": [{"type": "feed_stale", "reason": reason}],
+            "people": None,
+            "alerts": self.alerts.open(),
+        }
 
     def _on_floor(self, places: Array, seen: Array, time: float) -> Array | None:
         """Positions in metres, or None for pixels without a calibration."""
@@ -240,22 +251,6 @@ class Monitor(Resumable):
                 "flow": flow,
             }
         return report, densities
-
-
-def stale_report(source: str, time: float | None, reason: str) -> Report:
-    return {
-        "schema": SCHEMA,
-        "source": source,
-        "frame": None,
-        "time": time,
-        "count": None,
-        "peak_density": None,
-        "clusters": [],
-        "groups": [],
-        "zones": {},
-        "events": [{"type": "feed_stale", "reason": reason}],
-        "people": None,
-    }
 
 
 def _people(places: Array, units: str, found: Followed, labels: Array, groups: Array) -> Report:

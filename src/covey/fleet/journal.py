@@ -12,12 +12,14 @@ from typing import Any
 
 from covey.errors import InputError
 from covey.files import whole_file
+from covey.fleet.origins import mark_of
 from covey.fleet.watcher import Batch, Start
 from covey.methods import checks
 from covey.sinks.lines import LineFile
 from covey.sources.reports import read_reports
 
 FORMAT = 1
+Unsent = dict[str, list[dict[str, Any]]]  # by kind of receiver, in order
 
 
 class Journal:
@@ -33,13 +35,14 @@ class Journal:
         if path is not None and (path.is_file() or not path.exists()):
             self._folder = path.with_name(f"{path.name}.state")
         self._path, self._resume = path, resume
+        self._unsent: dict[str, Unsent] = {}  # by source, as in its checkpoint
         self._is_fresh = not (resume and path and path.is_file())
 
     @property
     def saves_state(self) -> bool:
         return self._folder is not None
 
-    def record(self, name: str, batch: Batch, unsent: list[dict[str, Any]]) -> None:
+    def record(self, name: str, batch: Batch, unsent: Unsent) -> None:
         lines = b"".join(batch.lines)
         if not lines and (batch.state is None or self._is_fresh):
             return
@@ -51,15 +54,37 @@ class Journal:
             self._file.sync()
             self._folder.mkdir(exist_ok=True)
             content = {"format": FORMAT, "source": name, "offset": self._file.size}
-            content |= {"lines": lines.decode(), "unsent": unsent, "state": batch.state}
-            with whole_file(self._checkpoint(name)) as file:
-                file.write(json.dumps(content).encode())
+            content |= {
+                "lines": lines.decode(),
+                "unsent": self._keep(name, unsent),
+                "state": batch.state,
+            }
+            self._save(name, content)
         self._file.write(lines)
 
-    def recover(self, names: Sequence[str]) -> tuple[dict[str, Start], list[dict[str, Any]]]:
+    def settle(self, name: str, unsent: Unsent) -> None:
+        """At the end, note which of a source's events are still to be sent."""
+        if name in self._unsent and self._unsent[name] != self._keep(name, unsent):
+            content = json.loads(self._checkpoint(name).read_bytes())
+            self._save(name, content | {"unsent": self._unsent[name]})
+
+    @property
+    def owes_events(self) -> bool:
+        return any(any(unsent.values()) for unsent in self._unsent.values())
+
+    def _keep(self, name: str, unsent: Unsent) -> Unsent:
+        """Those for a receiver that this run lacks wait for a run that has it."""
+        self._unsent[name] = self._unsent.get(name, {}) | unsent
+        return self._unsent[name]
+
+    def _save(self, name: str, content: dict[str, Any]) -> None:
+        with whole_file(self._checkpoint(name)) as file:
+            file.write(json.dumps(content).encode())
+
+    def recover(self, names: Sequence[str]) -> tuple[dict[str, Start], Unsent]:
         """Mend the report. Returns where each source goes on, and the events still to be sent."""
         if self._is_fresh or self._path is None:
-            return dict.fromkeys(names, Start()), []
+            return dict.fromkeys(names, Start()), {}
         self._file.open()
         saved = {n: self._load(n) for n in names if self._checkpoint(n).exists()}
         ends = dict.fromkeys(names, 0) | {
@@ -68,10 +93,14 @@ class Journal:
         starts = {n: Start(saved[n]["state"], 0, True) if n in saved else Start() for n in names}
         # Nothing is changed until all of it has been read and found to fit together.
         whole = start = min(min(ends.values()), self._file.size)
-        for report, whole in read_reports(self._path, start):
+        for report, whole in read_reports(self._path, start, mending=True):
             if whole > ends.get(name := report["source"], whole):
                 starts[name] = Start(
-                    starts[name].state, starts[name].lines + 1, True, report["time"]
+                    starts[name].state,
+                    starts[name].lines + 1,
+                    True,
+                    report["time"],
+                    mark_of(report),
                 )
         last = max(
             saved.values(), key=lambda each: each["offset"] + len(each["lines"]), default=None
@@ -81,8 +110,11 @@ class Journal:
             self._file.write(last["lines"])
         else:
             self._file.cut(whole)
-        unsent = {json.dumps(m): m for checkpoint in saved.values() for m in checkpoint["unsent"]}
-        return starts, list(unsent.values())
+        unsent: Unsent = {}
+        for name, checkpoint in saved.items():
+            for kind, waiting in self._keep(name, checkpoint["unsent"]).items():
+                unsent.setdefault(kind, []).extend(waiting)
+        return starts, unsent
 
     def _load(self, name: str) -> dict[str, Any]:
         path = self._checkpoint(name)
@@ -97,7 +129,10 @@ class Journal:
                 raise ValueError(f"it does not go with {self._path}")
             if not (content["state"].keys() >= {"monitor", "summary"}):
                 raise ValueError("its state is incomplete")
-            content["unsent"] = [m | {"type": m["type"], "source": name} for m in content["unsent"]]
+            content["unsent"] = {
+                kind: [m | {"type": m["type"] + "", "source": name} for m in waiting]
+                for kind, waiting in content["unsent"].items()
+            }
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"The checkpoint {path} cannot be used: {str(error).rstrip('.')}. Delete it to go "

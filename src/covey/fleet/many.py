@@ -15,7 +15,7 @@ from covey.compute import pool
 from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE
-from covey.errors import DataWarning, InputError
+from covey.errors import DataWarning, InputError, NoUsableRowError
 from covey.methods import checks
 from covey.stream.frames import fewest_points, labels_by
 
@@ -33,7 +33,8 @@ def cluster_many(
 ) -> list[Array]:
     """The labels that `estimator` gives each of `arrays` by itself, in their order.
 
-    A set with too few rows for the estimator is all noise. The estimator itself is not changed.
+    A set with too few rows for the estimator, or none that is finite, is all noise.
+    The estimator itself is not changed.
 
     Parameters
     ----------
@@ -118,6 +119,8 @@ def _label_batch(estimator: Any, first: int, sets: list[Any]) -> list[Array]:
     for number, points in enumerate(sets, first):
         try:
             labels.append(labels_by(own, points))
+        except NoUsableRowError:
+            labels.append(np.full(np.shape(points)[0], NOISE))
         except ValueError as error:
             raise InputError(f"Set {number}: {error}") from error
     return labels

@@ -1,11 +1,13 @@
 """Opening all the places that a run's reports go to."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from covey.crowd.monitor import Report
+from covey.errors import DataWarning
 from covey.fleet.journal import Journal
 from covey.fleet.running import Fleet, Sink
 from covey.sinks import zones
@@ -41,17 +43,22 @@ def open_fleet(outputs: Outputs, names: Sequence[str]) -> Iterator[tuple[Fleet, 
         starts, unsent = journal.recover(names)
         sinks: list[Sink] = []
         if outputs.zones_csv:
-            file = LineFile(outputs.zones_csv, outputs.overwrite or outputs.resume, False)
+            goes_on = any(start.is_restart for start in starts.values())
+            is_ours = goes_on and zones.is_zone_file(outputs.zones_csv)
+            file = LineFile(outputs.zones_csv, outputs.overwrite or is_ours, False)
             sinks.append(_ZoneFile(stack.enter_context(contextlib.closing(file))))
-            if outputs.resume and outputs.output and outputs.output.is_file():
+            if goes_on and outputs.output:
                 for report, _ in read_reports(outputs.output):
                     sinks[-1].add(report)
-        outboxes = []
-        for kind, url in (Webhook, outputs.webhook), (Mqtt, outputs.mqtt):
+        outboxes = {}
+        for kind, make, url in ("webhook", Webhook, outputs.webhook), ("mqtt", Mqtt, outputs.mqtt):
             if url:
-                outboxes.append(Outbox(kind(url), outputs.all_events))
-                stack.callback(outboxes[-1].close)
-                outboxes[-1].extend(unsent)
+                outboxes[kind] = Outbox(make(url), outputs.all_events)
+                stack.callback(outboxes[kind].close)
+                outboxes[kind].extend(unsent.get(kind, []))
+            elif unsent.get(kind):
+                message = f"{len(unsent[kind])} events are waiting for a run with --{kind}."
+                warnings.warn(message, DataWarning, stacklevel=1)
         url = None
         if outputs.serve:
             from covey.sinks.page.board import Board
@@ -59,7 +66,7 @@ def open_fleet(outputs: Outputs, names: Sequence[str]) -> Iterator[tuple[Fleet, 
 
             sinks.append(board := Board(names))
             where = outputs.listen, outputs.token, outputs.allow_host
-            url = stack.enter_context(serving(board, outboxes, *where))
+            url = stack.enter_context(serving(board, list(outboxes.values()), *where))
         yield Fleet(journal, starts, sinks, outboxes), url
 
 

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from covey.crowd.monitor import Report, stale_report
+from covey.crowd.monitor import Report
 from covey.crowd.summary import Summary
 from covey.fleet.feeds import Feed
-from covey.fleet.journal import Journal
+from covey.fleet.journal import Journal, Unsent
 from covey.fleet.watcher import Batch, Start
 from covey.sinks.outbox import Outbox
 
@@ -18,7 +18,8 @@ from covey.sinks.outbox import Outbox
 class Worker(Protocol):
     def advance(self) -> Batch: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """May be called while another thread is in `advance`."""
 
 
 class Sink(Protocol):
@@ -41,7 +42,7 @@ class Fleet:
         journal: Journal,
         starts: dict[str, Start],
         sinks: Sequence[Sink],
-        outboxes: Sequence[Outbox],
+        outboxes: dict[str, Outbox],
     ) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.outboxes, self.saves_state = outboxes, journal.saves_state
@@ -56,14 +57,13 @@ class Fleet:
         ended: Callable[[str, Outcome], None],
     ) -> None:
         """Returns when every source has ended. `ended` hears of each as it does."""
-        threads, are_complete = [], True
-        for feed in feeds:
+        workers, are_complete = [hire(feed, self._starts[feed.name]) for feed in feeds], True
+        for feed, worker in zip(feeds, workers, strict=True):
             self.outcomes[feed.name] = Outcome(Summary())
             # A lone source reports its progress to whoever listens to the caller's.
             context = contextvars.copy_context() if len(feeds) == 1 else contextvars.Context()
-            work = self._pump, feed.name, hire(feed, self._starts[feed.name])
-            threads.append(threading.Thread(target=context.run, args=work, daemon=True))
-            threads[-1].start()
+            work = self._pump, feed.name, worker
+            threading.Thread(target=context.run, args=work, daemon=True).start()
         try:
             for _ in feeds:
                 name, batch = self._take_until_an_end()
@@ -71,10 +71,17 @@ class Fleet:
                 ended(name, self.outcomes[name])
         finally:
             self._stopped.set()
-            for feed, thread in zip(feeds, threads, strict=True):
-                thread.join(30 if feed.annotate else 0)  # A video is unplayable until it is closed.
-        if are_complete and not any(outbox.finish() for outbox in self.outboxes):
+            for worker in workers:
+                worker.close()
+            for outbox in self.outboxes.values():
+                outbox.finish()
+            for feed in feeds:
+                self._journal.settle(feed.name, self._unsent(feed.name))
+        if are_complete and not self._journal.owes_events:
             self._journal.forget()
+
+    def _unsent(self, name: str) -> Unsent:
+        return {kind: outbox.unsent(name) for kind, outbox in self.outboxes.items()}
 
     def _pump(self, name: str, worker: Worker) -> None:
         try:
@@ -82,7 +89,6 @@ class Fleet:
                 self._put(name, batch := worker.advance())
                 if batch.is_last:
                     return
-            worker.close()
         except BaseException as error:
             self._put(name, error)
 
@@ -109,11 +115,13 @@ class Fleet:
         if reports is None:
             reports = list(map(json.loads, batch.lines)) if self._sinks or self.outboxes else []
         fault = None if batch.error is None else str(batch.error)
-        for outbox in self.outboxes:  # First, so that a full disk does not hold an alert back.
-            for report in [*reports, stale_report(name, None, fault)] if fault else reports:
+        for outbox in self.outboxes.values():  # First, so that a full disk holds no alert back.
+            for report in reports:
                 outbox.add(report)
-        unsent = [] if batch.state is None else [m for o in self.outboxes for m in o.unsent(name)]
-        self._journal.record(name, batch, unsent)
+            if fault:
+                failure = {"type": "feed_failed", "reason": fault}
+                outbox.add({"source": name, "frame": None, "time": batch.time, "events": [failure]})
+        self._journal.record(name, batch, {} if batch.state is None else self._unsent(name))
         for sink in self._sinks:
             for report in reports:
                 sink.add(report)

@@ -13,11 +13,13 @@ from covey.crowd.monitor import Monitor, Report
 from covey.crowd.summary import Summary
 from covey.errors import InputError, MissingExtraError
 from covey.fleet.feeds import Feed
+from covey.fleet.origins import CHANGED, check_same, mark_of, origin_of
 from covey.sinks.reports import encode_report, is_urgent
 from covey.sources import addresses
 from covey.sources.checking import checked_frames
 from covey.sources.detectors import MOTION, load_detector
 from covey.sources.frame import Frame, Stale
+from covey.sources.silence import noticing_silence
 from covey.sources.tracks import read_tracks
 
 # For pixels without a frame rate, where time only paces the clusters' ids.
@@ -49,6 +51,7 @@ class Start(NamedTuple):
     lines: int = 0
     is_restart: bool = False
     time: float | None = None  # of the last of those lines
+    mark: Any = None  # that line's `mark_of`, if it is to be checked
 
     def after(self, batch: Batch) -> "Start":
         if batch.state is not None:
@@ -62,7 +65,12 @@ class Watcher:
         self._monitor = Monitor(
             feed.site, source=feed.name, min_cluster_size=feed.min_cluster_size, units="m"
         )
-        self._summary, self._stack = Summary(), contextlib.ExitStack()
+        self._summary, self._drawing, self._pen = (
+            Summary(),
+            contextlib.ExitStack(),
+            threading.Lock(),
+        )
+        self._draw: Any = None
         self._is_live, self._is_complete, self._is_restart = False, False, start.is_restart
         self._saved_at, self._has_news = time.monotonic(), False
         self._reports = self._watch(start)
@@ -98,7 +106,10 @@ class Watcher:
         )
 
     def close(self) -> None:
-        self._stack.close()
+        """Finish the annotated video, which cannot be played before that."""
+        with self._pen:
+            self._draw = None
+            self._drawing.close()
 
     def _is_due(self, reports: list[Report], is_last: bool) -> bool:
         events = [event for report in reports for event in report["events"]]
@@ -109,48 +120,56 @@ class Watcher:
 
     def _state(self) -> dict[str, Any]:
         self._saved_at, self._has_news = time.monotonic(), False
-        return {"monitor": self._monitor.state(), "summary": self._summary.state()}
+        state = {"monitor": self._monitor.state(), "summary": self._summary.state()}
+        return state | {"origin": origin_of(self._feed)}
 
     def _watch(self, start: Start) -> Iterator[Report]:
         feed, monitor, summary = self._feed, self._monitor, self._summary
         if start.state is not None:
             monitor.restore(start.state["monitor"])
             summary.restore(start.state["summary"])
-        items, written = self._items(), start.lines
-        if self._is_live:
-            monitor.frame, written = monitor.frame + written, 0
-            monitor.time = monitor.time if start.time is None else start.time
-            if start.is_restart and monitor.stale_since is None:
+            check_same(feed, start.state.get("origin"), monitor.alerts.open())
+        with contextlib.closing(self._items()) as everything:
+            items: Iterator[Any] = everything
+            if not self._is_live:
+                items = islice(items, 0, None, feed.every)
+                self._catch_up(items, start)
+            elif start.is_restart:
+                monitor.frame += start.lines
+                monitor.time = monitor.time if start.time is None else start.time
                 yield self._counted(monitor.feed_stale(None, "covey was restarted"))
-        else:
-            items = islice(items, 0, None, feed.every)
-            for item in islice(items, summary.frames):
-                if feed.detector == MOTION and not isinstance(item, (Frame, Stale)):
-                    self._detect(item.rgb())  # It learns the background as it goes.
-        pacer = _Pacer()
-        while summary.frames < (feed.limit or math.inf):
-            if (item := next(items, None)) is None:
-                self._is_complete = True
-                return
-            if not isinstance(item, Stale):
-                report = self._counted(self._report(item))
-            elif monitor.stale_since is None:
-                report = self._counted(monitor.feed_stale(*item))
-            else:
-                continue
-            if (written := written - 1) < 0:
-                if feed.pace and not self._is_live:
-                    pacer.wait_for(monitor.time or 0)
-                yield report
+            pacer = _Pacer()
+            while summary.frames < (feed.limit or math.inf):
+                if (item := next(items, None)) is None:
+                    self._is_complete = not self._is_live  # A pipe may be started again.
+                    return
+                if not isinstance(item, Stale):
+                    report = self._counted(self._report(item))
+                    if feed.pace and not self._is_live:
+                        pacer.wait_for(monitor.time or 0)
+                    yield report
+                elif monitor.stale_since is None:
+                    yield self._counted(monitor.feed_stale(*item))
+
+    def _catch_up(self, items: Iterator[Any], start: Start) -> None:
+        """Pass over the frames in the saved state, and go over those reported since in silence."""
+        for item in islice(items, self._summary.frames):
+            if self._feed.detector == MOTION and not isinstance(item, Frame):
+                self._detect(item.rgb())  # It learns the background as it goes.
+        mark = None
+        for item in islice(items, start.lines):
+            mark = mark_of(self._counted(self._report(item)))
+        if start.mark not in (None, mark):
+            raise InputError(CHANGED.format(self._feed.name))
 
     def _counted(self, report: Report) -> Report:
         self._summary.add(report)
         return report
 
-    def _items(self) -> Iterator[Any]:
+    def _items(self) -> Any:
         feed = self._feed
         if feed.path and not feed.path.exists():
-            raise InputError(f"There is no file {addresses.without_secrets(feed.address)}.")
+            raise InputError(f"There is no file {addresses.shown(feed.address)}.")
         if feed.path and feed.path.is_dir():
             raise InputError(f"{feed.address} is a folder. Name the files in it.")
         if addresses.is_video(feed.address):
@@ -162,7 +181,7 @@ class Watcher:
             if feed.annotate:
                 from covey.sinks.annotated import annotated_video
 
-                self._draw = self._stack.enter_context(annotated_video(feed.annotate, feed.site))
+                self._draw = self._drawing.enter_context(annotated_video(feed.annotate, feed.site))
         else:
             path = Path(feed.address)
             self._is_live = not path.is_file()
@@ -173,7 +192,9 @@ class Watcher:
             items = checked_frames(
                 frames, feed.name, feed.units, bool(is_calibrated), self._is_live
             )
-        return self._stack.enter_context(contextlib.closing(items))
+            if self._is_live:
+                items = noticing_silence(items, feed.stale_after)
+        return items
 
     def _report(self, item: Any) -> Report:
         if isinstance(item, Frame):
@@ -188,8 +209,9 @@ class Watcher:
         frame = Frame(item.number, moment, boxes, None, "px")
         report = self._update(frame, None if self._is_live else item.number)
         report["boxes"] = boxes.round(1).tolist()
-        if self._feed.annotate:
-            self._draw(image, boxes, report)
+        with self._pen:
+            if self._draw:
+                self._draw(image, boxes, report)
         return report
 
     def _update(self, frame: Frame, number: int | None) -> Report:

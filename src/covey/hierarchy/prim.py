@@ -20,7 +20,6 @@ from covey.compute.lanes import (
     where,
 )
 from covey.neighbors.metrics import Metric, distances
-from covey.neighbors.spaces.base import Space
 
 # The points outside the tree stay packed in blocks of eight: a row for each axis, then these.
 _CORE, _WEIGHT, _SOURCE, _POINT, _FIELDS = range(5)
@@ -40,22 +39,6 @@ def prim(points: Array, metric: Metric, core: Array) -> tuple[Array, Array]:
         if first:
             progress.report("Spanning tree", first / n)
         _grow(first, min(first + step, n - 1), metric, points, core, scratch, edges, weights)
-    return edges, weights
-
-
-def prim_by_rows(space: Space, core: Array) -> tuple[Array, Array]:
-    """The same for a space without coordinates, which is asked for one row of distances a step."""
-    n, newest = len(space), len(space) - 1
-    edges, weights = np.empty((n - 1, 2), np.uint32), np.empty(n - 1)
-    outside, lightest, source = np.arange(n - 1), np.full(n, np.inf), np.full(n, newest)
-    for edge in range(n - 1):
-        row = space.take(outside).distances_from(space.take(np.array([newest])))[0]
-        offers = np.maximum(row, np.maximum(core[outside], core[newest]))
-        better = offers < lightest[outside]
-        lightest[outside[better]], source[outside[better]] = offers[better], newest
-        newest = outside[lightest[outside].argmin()]
-        edges[edge], weights[edge] = (source[newest], newest), lightest[newest]
-        outside = outside[outside != newest]
     return edges, weights
 
 

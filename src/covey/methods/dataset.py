@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from covey.compute.kernel import Array
-from covey.errors import DataWarning, InputError
+from covey.errors import DataWarning, InputError, NoUsableRowError
 from covey.methods import checks, measures, precomputed
 from covey.methods.measures import EUCLIDEAN, Measure
 from covey.neighbors import metrics, scaling
@@ -48,7 +48,7 @@ class Dataset:
         """Raises if no row is usable, and warns if some are not."""
         data = cls(X, measure)
         if data.rows is not None and not len(data.rows):
-            raise InputError(f"No row of X is finite: each holds {data.fault()}.")
+            raise NoUsableRowError(f"No row of X is finite: each holds {data.fault()}.")
         return data.warned()
 
     def new_rows(self, X: Any) -> Self:

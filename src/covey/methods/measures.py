@@ -11,6 +11,7 @@ from covey.errors import InputError
 from covey.methods import checks
 from covey.neighbors import metrics
 from covey.neighbors.metrics import Metric
+from covey.neighbors.scaling import all_ordinary
 
 EARTH_RADIUS_M = 6_371_008.8
 
@@ -93,14 +94,31 @@ def measure_for(metric: Any, params: Mapping[str, Any] | None = None, p: Any = N
 def settled(measure: Measure, points: Array) -> Measure:
     """With the parameters that are left to the data taken from these finite rows."""
     name, params = measure
-    if name == "seuclidean" and "V" not in params:
-        spread = np.sort(points, axis=0).var(axis=0, ddof=min(len(points) - 1, 1))
-        params = {"V": np.where(spread > 0, spread, 1)}
-    if name == "mahalanobis" and "VI" not in params:
-        ordered = points[np.lexsort(points.T)]  # Sums then round the same way in any row order.
-        spread = params.get("V", np.cov(ordered.T, ddof=min(len(points) - 1, 1)))
-        params = {"VI": np.linalg.pinv(np.atleast_2d(spread), hermitian=True)}
-    return Measure(name, params)
+    if name not in ("seuclidean", "mahalanobis") or "VI" in params:
+        return measure
+    spread = params.get("V")
+    if spread is None and len(points):
+        if not all_ordinary(points):
+            raise InputError(f"X has values too large or small for the variances of {name}.")
+        # Sorted, sums round alike in any row order. Shifted, a constant column is exactly 0.
+        ordered, ddof = points[np.lexsort(points.T)] - points.min(axis=0), min(len(points) - 1, 1)
+        spread = (
+            ordered.var(axis=0, ddof=ddof) if name == "seuclidean" else np.cov(ordered.T, ddof=ddof)
+        )
+        if name == "seuclidean":
+            spread[spread == 0] = 1
+    elif spread is None:
+        spread = np.ones(points.shape[1]) if name == "seuclidean" else np.eye(points.shape[1])
+    if name == "seuclidean":
+        return Measure(name, {"V": spread})
+    plain, units = _unitless(_parameter({"V": np.atleast_2d(spread)}, "V", (points.shape[1],) * 2))
+    return Measure(name, {"VI": np.linalg.pinv(plain, hermitian=True) / np.outer(units, units)})
+
+
+def _unitless(matrix: Array) -> tuple[Array, Array]:
+    """With 1 on its diagonal, and the units that took. Or large columns would drown small ones."""
+    units = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
+    return matrix / np.outer(units, units), units
 
 
 def kernel_metric(measure: Measure, dimension: int) -> Metric:
@@ -132,9 +150,12 @@ def embed(measure: Measure, points: Array) -> Array:
         if name == "seuclidean":
             return points / np.sqrt(_parameter(params, "V", (width,), 1e-300))
         if name == "mahalanobis":
-            strengths, directions = np.linalg.eigh(_parameter(params, "VI", (width, width)))
+            plain, units = _unitless(_parameter(params, "VI", (width, width)))
+            strengths, directions = np.linalg.eigh(plain)
             # Unlike BLAS, einsum rounds equal rows alike.
-            return np.einsum("ij,jk->ik", points, directions * strengths.clip(0) ** 0.5, order="C")
+            return np.einsum(
+                "ij,jk->ik", points * units, directions * strengths.clip(0) ** 0.5, order="C"
+            )
         if "w" in params:
             return points * _parameter(params, "w", (width,), 0) ** (1 / params["p"])
     return points

@@ -9,7 +9,6 @@ from covey.compute import pool
 from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array, kernel
 from covey.errors import InputError
-from covey.hierarchy.prim import prim, prim_by_rows
 from covey.hierarchy.spanning import span_index
 from covey.methods import checks
 from covey.methods.canonical import lexicographic_order
@@ -18,6 +17,9 @@ from covey.methods.measures import measure_for
 from covey.neighbors.index import build_index
 from covey.neighbors.scan.sweep import visit_rows
 from covey.neighbors.spaces.base import Space
+
+# The distances within a cluster of up to this many points are worked out all at once.
+_HELD_WHOLE = 1500
 
 
 def dbcv(
@@ -28,6 +30,7 @@ def dbcv(
     metric_params: dict[str, Any] | None = None,
     dimension: float | None = None,
     per_cluster: bool = False,
+    ties: str = "density",
     n_jobs: int | None = None,
 ) -> Any:
     """How much denser clusters are inside than between them, from -1 to 1. Needs no true classes.
@@ -45,6 +48,9 @@ def dbcv(
         precomputed distances need it. Infinity leaves density out, and scores the bare distances.
     per_cluster : bool, default=False
         Also return an array with the score of each label from 0 up.
+    ties : {"density", "row"}, default="density"
+        A cluster has many minimum spanning trees, and the score depends on which is taken. Ties go
+        to the denser point, so that only distances count; or to the earlier row, as in hdbscan.
 
     Examples
     --------
@@ -56,6 +62,7 @@ def dbcv(
     if dimension is None and data.measure.name == "precomputed":
         raise InputError("Precomputed distances need the data's dimension.")
     power = checks.positive_number("dimension", dimension or data.table.shape[1])
+    by_row = checks.one_of("ties", ties, ("density", "row")) == "row"
     given, n_jobs = np.asarray(labels), checks.job_count(n_jobs)
     if given.shape != (data.n_rows,) or given.dtype.kind not in "iu":
         raise InputError(f"labels must be a whole number for each of the {data.n_rows} rows.")
@@ -68,24 +75,24 @@ def dbcv(
     scores = np.zeros(len(groups))
     if np.count_nonzero(sizes > 1) > 1:
         threads = n_jobs if space.allows_threads else 1
-        scores[sizes > 1] = _scores(space, [g for g in groups if len(g) > 1], power, threads)
+        scores[sizes > 1] = _scores(
+            space, [g for g in groups if len(g) > 1], power, by_row, threads
+        )
     total = float(np.sort(scores * sizes).sum() / data.n_rows)
     return (total, np.bincount(names[1:], scores)) if per_cluster else total
 
 
-def _scores(space: Space, groups: list[Array], power: float, n_jobs: int | None) -> Array:
+def _scores(
+    space: Space, groups: list[Array], power: float, by_row: bool, n_jobs: int | None
+) -> Array:
     core, sparseness = np.empty(len(space)), np.empty(len(groups))
     owner = np.full(len(space), -1)  # of the inner nodes of each cluster's spanning tree
 
     def look_inside(index: int, _: int) -> None:
         group = groups[index]
-        cluster = space.take(group)
-        own = core[group] = _core_distances(cluster, power, n_jobs)
-        # Many trees are minimal, and they score differently. The score's authors took Prim's.
-        if cluster.points is None:
-            edges, weights = prim_by_rows(cluster, own)
-        else:
-            edges, weights = prim(cluster.points, cluster.metric, own)
+        core[group] = _core_distances(space.take(group), power, n_jobs)
+        group = np.sort(group) if by_row else group[core[group].argsort(kind="stable")]
+        edges, weights = _ordered_prim(space.take(group), core[group])
         inner = np.bincount(edges.ravel()) > 1
         inner[0] |= not inner.any()
         within = inner[edges].all(axis=1)
@@ -106,6 +113,35 @@ def _scores(space: Space, groups: list[Array], power: float, n_jobs: int | None)
     with np.errstate(all="ignore"):
         scores = np.where(apart > loose, 1 - loose / apart, apart / loose - 1)
     return np.where(apart == loose, 0, scores)
+
+
+def _ordered_prim(cluster: Space, core: Array) -> tuple[Array, Array]:
+    """Prim's algorithm from the first point, with every tie going to the earlier point."""
+    n, newest = len(cluster), 0
+    source, weights, outside = np.zeros(n, np.int64), np.full(n, np.inf), np.arange(n) > 0
+    while newest >= 0:
+        held = np.arange(n) if n <= _HELD_WHOLE else np.array([newest])
+        rows = cluster.distances_from(cluster.take(held))
+        newest = _grow(rows, int(held[0]), newest, core, source, weights, outside)
+    return np.column_stack([source[1:], np.arange(1, n)]), weights[1:]
+
+
+@kernel
+def _grow(
+    rows: Array, first: int, newest: int, core: Array, source: Array, weights: Array, outside: Array
+) -> int:
+    """Add points while `rows`, which are those from `first`, serve. Returns the newest, or -1."""
+    while first <= newest < first + len(rows):
+        row, best, lightest = rows[newest - first], -1, np.inf
+        for point in range(len(core)):
+            if outside[point]:
+                offer = max(row[point], core[point], core[newest])
+                if offer < weights[point] or (offer == weights[point] and newest < source[point]):
+                    weights[point], source[point] = offer, newest
+                if best < 0 or weights[point] < lightest:
+                    best, lightest = point, weights[point]
+        newest, outside[max(best, 0)] = best, False
+    return newest
 
 
 def _core_distances(cluster: Space, power: float, n_jobs: int | None) -> Array:

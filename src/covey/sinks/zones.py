@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 from covey.crowd.monitor import Report
 from covey.sinks.table import FORMULA
@@ -22,6 +23,13 @@ def zone_rows(report: Report) -> bytes:
         for name, zone in report["zones"].items()
     )
     return text.getvalue().encode(errors="replace")
+
+
+def is_zone_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(HEADER)) == HEADER
 
 
 def _as_text(name: str) -> str:

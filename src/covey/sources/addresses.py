@@ -1,5 +1,6 @@
 """What a source's address names, and how to speak of it without giving away a password."""
 
+import os
 import re
 from pathlib import Path
 
@@ -36,7 +37,14 @@ def host_of(url: str) -> str:
 
 def shown(address: str) -> str:
     """The address as messages may give it."""
-    return f"{address.partition(':')[0]}://{host_of(address)}" if is_url(address) else address
+    if is_url(address):
+        return f"{address.partition(':')[0]}://{host_of(address)}"
+    return "of that name, and a URL must start as in rtsp://" if _is_mistyped(address) else address
+
+
+def _is_mistyped(address: str) -> bool:
+    """Whether it names no file, and has what may be the password of a URL."""
+    return bool(re.search(r":.*@|[/?&]\w+=", address)) and not os.path.exists(address)  # noqa: PTH110
 
 
 def without_secrets(text: str) -> str:
@@ -46,4 +54,6 @@ def without_secrets(text: str) -> str:
 def default_name(address: str) -> str:
     if is_url(address):
         return host_of(address)
+    if _is_mistyped(address):
+        return "hidden"
     return "stdin" if address == "-" else Path(Path(address).name.removesuffix(".gz")).stem

@@ -13,7 +13,7 @@ from covey.sources.table import Table, words
 
 # Each matches a whole column name, in lower case with one space between its words.
 _UNIT = r"( (m|cm|mm|km|px|deg|degrees|metres|meters))?"
-_GEOGRAPHIC = (rf"lat(itude)?{_UNIT}", rf"(lon|lng|long|longitude){_UNIT}")
+_LATITUDE, _LONGITUDE = r"\blat(itude)?\b", r"\b(lon|lng|long|longitude)\b"
 _CARTESIAN = tuple(f"{axis}{_UNIT}" for axis in "xyzw")
 _NOT_FEATURES = {
     "an id": r"(.* )?(id|ids|idx|uid|uuid|key|code|zip|zipcode|postcode)|(id|unnamed) .*"
@@ -76,13 +76,8 @@ def columns_named(table: Table, pattern: str) -> list[int]:
 
 def on_the_earth(table: Table, features: Features) -> Features | None:
     """The features with latitude first, if they are that and longitude. Both must be degrees."""
-    named = [column for pattern in _GEOGRAPHIC for column in columns_named(table, pattern)]
-    named = [column for column in named if column in features.used]
-    if (
-        sorted(named) != sorted(features.used)
-        or not all(set(columns_named(table, pattern)) & set(named) for pattern in _GEOGRAPHIC)
-        or len(named) != 2
-    ):
+    named = next((pair for pair in _places(table) if sorted(pair) == sorted(features.used)), None)
+    if named is None:
         return None
     points = features.points[:, [features.used.index(column) for column in named]]
     for values, column, most in zip(points.T, named, (90, 360), strict=True):
@@ -91,16 +86,28 @@ def on_the_earth(table: Table, features: Features) -> Features | None:
     return Features(points, named, features.left_out)
 
 
+def _places(table: Table) -> list[list[int]]:
+    """Columns whose names differ only in that one says latitude and the other longitude."""
+    names = [" ".join(words(name)) for name in table.names]
+    latitudes, longitudes = (
+        {
+            column: re.sub(axis, "", name)
+            for column, name in enumerate(names)
+            if re.search(axis, name)
+        }
+        for axis in (_LATITUDE, _LONGITUDE)
+    )
+    return [[a, b] for a in latitudes for b in longitudes if latitudes[a] == longitudes[b]]
+
+
 def _coordinates(table: Table) -> list[int]:
-    for axes in _CARTESIAN, _GEOGRAPHIC:
-        found = []
-        for pattern in axes:
-            if len(matches := columns_named(table, pattern)) != 1:
-                break
-            found += matches
-        if len(found) >= 2:
-            return found
-    return []
+    found = []
+    for pattern in _CARTESIAN:
+        if len(matches := columns_named(table, pattern)) != 1:
+            break
+        found += matches
+    places = _places(table)
+    return found if len(found) >= 2 else places[0] if len(places) == 1 else []
 
 
 def _measurements(table: Table, truth: int | None) -> tuple[dict[int, Array], dict[int, str]]:

@@ -16,5 +16,5 @@ class Frame(NamedTuple):
 class Stale(NamedTuple):
     """A live source has gone quiet."""
 
-    time: float
+    time: float | None  # None if the source has a clock of its own
     reason: str

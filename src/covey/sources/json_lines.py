@@ -1,7 +1,7 @@
 """People as JSON Lines: an object for each frame, or for each sighting."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -42,7 +42,13 @@ def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
 
 
 def _records(opened: Input) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(iter(opened.line, ""), 1):
+    lines: Iterable[str] = iter(opened.line, "")
+    if b"[" in opened.head.partition(b"{")[0]:  # One array, whose items stand for the lines.
+        try:
+            lines = map(json.dumps, json.load(opened.text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"{opened.name} is not valid JSON: {error}.") from None
+    for line, text in enumerate(lines, 1):
         try:
             if text.strip():
                 record = {key.lower(): value for key, value in json.loads(text).items()}

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 def find_layout(lines: list[str], separators: str) -> Layout:
     """Work out the layout from a file's first lines."""
     comments = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
-    separator = max(separators, key=lambda separator: _fit(lines[comments:], separator))
+    separator = _find_separator(lines[comments:], separators)
     rows = [_split(line, separator) for line in lines[comments:]]
     names, first_row = _find_header(rows)
     width = max(map(len, rows[first_row:]), default=0)
@@ -51,6 +51,17 @@ def _split(line: str, separator: str) -> Row:
         return next(csv.reader([line], delimiter=separator))
     except csv.Error:  # A very long cell, perhaps under the wrong separator.
         return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
+
+
+def _find_separator(lines: list[str], separators: str) -> str:
+    """Blanks also part the words of "Gate 7", so they count only if no mark parts the numbers."""
+    fits = {separator: _fit(lines, separator) for separator in separators}
+    mark = max(separators.strip(" "), key=fits.__getitem__)
+    cells = (cell for line in lines[:50] for cell in _split(line, mark) if not decimal_marks(cell))
+    unparted = any(
+        len(cell.split()) > 1 and all(map(decimal_marks, cell.split())) for cell in cells
+    )
+    return mark if fits[mark][0] and not unparted else max(fits, key=fits.__getitem__)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, float]:

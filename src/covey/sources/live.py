@@ -39,6 +39,7 @@ class _Camera:
         self._changed, self._stopped = threading.Condition(), threading.Event()
         self._newest: Picture | None = None
         self._arrival, self._fault = time.monotonic(), "no picture has come"
+        self._is_recording = False
         self._count, self._time, self._digest = 0, -math.inf, -1
 
     def pictures(self) -> Iterator[Picture | Stale]:
@@ -48,12 +49,16 @@ class _Camera:
         try:
             while True:
                 with self._changed:
-                    while self._newest is None:
+                    while self._newest is None and not self._is_recording:
                         patience = self._arrival + self._stale_after - time.monotonic()
                         if patience <= 0 and not is_stale:
                             break
                         self._changed.wait(None if is_stale else patience)
                     picture, self._newest = self._newest, None
+                if self._is_recording:
+                    raise InputError(
+                        f"{shown(self._address)} now serves a recording. Run this again."
+                    )
                 is_stale = picture is None
                 yield picture or Stale(time.time(), self._fault)
         finally:
@@ -78,6 +83,11 @@ class _Camera:
             wait = min(2 * wait, _LONGEST_WAIT_S)
 
     def _follow(self, container: Any) -> None:
+        if container.duration and self._address.lower().startswith("http"):
+            with self._changed:
+                self._is_recording = True
+                self._changed.notify()
+            return
         offset, began = -math.inf, time.monotonic()
         for picture in decoded(container, shown(self._address)):
             if self._stopped.is_set():

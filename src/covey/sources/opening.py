@@ -77,7 +77,7 @@ def _first_sheet(content: bytes, name: str) -> io.TextIOWrapper:
     import python_calamine as calamine
 
     try:
-        book = calamine.load_workbook(io.BytesIO(content))
+        book = calamine.load_workbook(io.BytesIO(content), load_merged_cells=False)
         shown = [
             s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
         ]

@@ -15,23 +15,32 @@ _SHAPE = {
     **dict.fromkeys(("frame", "time", "count", "peak_density"), float),
     "source": str,
     "clusters": [{}],
+    "alerts": [{}],
     "zones": {str: {"count": float, "density": float, "level": str | None}},
     "events": [{"type": str}],
 }
 
 
-def read_reports(path: Path, offset: int = 0) -> Iterator[tuple[Report, int]]:
-    """Each report from this byte on, and where its line ends. A line cut short is left out."""
+def read_reports(
+    path: Path, offset: int = 0, mending: bool = False
+) -> Iterator[tuple[Report, int]]:
+    """Each report from this byte on, and where its line ends.
+
+    A last line that is cut short is left out. When `mending`, so is one that lacks only its end.
+    """
     with path.open("rb") as file:
         file.seek(offset)
         start = offset
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
             is_cut = not line.endswith(b"\n") and len(line) < LONGEST_LINE
-            if is_cut and b'{"schema":'.startswith(line[:10]):
+            is_cut &= b'{"schema":'.startswith(line[:10])
+            if is_cut and mending:
                 return
             try:
                 report = parse_report(line) if line.strip() else None
             except InputError as error:
+                if is_cut:
+                    return
                 where = f"byte {offset:,}" if start else f"line {number}"
                 raise InputError(f"{path}, {where}: {error}") from None
             offset += len(line)

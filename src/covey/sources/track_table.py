@@ -38,6 +38,19 @@ _JUELICH = ["id", "frame", "x", "y", "z"]
 _MOT = ["frame", "id", "left", "top", "width", "height", "conf", "", "", ""]
 _BOX = "left", "top", "width", "height"
 _OBSMAT_INTERVAL_S = 0.4
+_DAYS = (
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%Y/%m/%d",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+)
+_HOURS = "%H:%M:%S%.f", "%I:%M:%S%.f %p"
+# A spreadsheet stores a time as days since 1900. These are the years 2000 to 2100.
+_SERIAL_DAYS = 36_526, 73_050
 
 
 class Rows(NamedTuple):
@@ -104,6 +117,14 @@ class TrackFormat:
         if table.is_numeric(column):
             values = table.numbers(column)
             table.reject(column, ~np.isfinite(values), "is not a time")
+            steps = np.diff(np.unique(values))
+            if (
+                _SERIAL_DAYS[0] < values[0] < _SERIAL_DAYS[1]
+                and len(steps)
+                and np.median(steps) < 1e-3
+            ):
+                fault = "looks like a spreadsheet's count of days. Format the column as a time"
+                table.reject(column, np.ones(len(values), bool), fault)
             return values / 1000 if words(table.names[column])[-1] == "ms" else as_seconds(values)
         cells = _clock_times(table, column)
         self._origin = cells.min() if self._origin is None else self._origin
@@ -154,13 +175,31 @@ def _clock_times(table: Table, column: int) -> pl.Series:
     if cells.dtype == pl.Time:
         cells = cells.cast(pl.Duration)
     if not cells.dtype.is_temporal():
-        text = cells.cast(pl.String).str.strip_chars().str.replace(" ", "T", literal=True)
-        zoned = text.str.contains(r"(Z|[-+]\d\d:?\d\d)$")
-        text = text.zip_with(zoned, text + "Z") if not zoned.any() else text
-        cells = text.str.to_datetime("%+", strict=False)
-    fault = "is neither seconds nor an ISO 8601 time like the others, such as 2027-01-31T14:05:00"
+        cells = _parse_clock(table, column)
+    fault = "is neither seconds nor a time like the others, such as 2027-01-31T14:05:00"
     table.reject(column, cells.is_null().to_numpy(), fault)
     return cells
+
+
+def _parse_clock(table: Table, column: int) -> pl.Series:
+    """By the spelling that most cells fit. If two do, they must agree on the time that passes."""
+    text = table.cells.to_series(column).cast(pl.String).str.strip_chars()
+    iso = text.str.replace(" ", "T", literal=True)
+    zoned = iso.str.contains(r"(Z|[-+]\d\d:?\d\d)$")
+    readings = [(iso if zoned.any() else iso + "Z").str.to_datetime("%+", strict=False)]
+    if not readings[0].count():
+        text = ("2000/01/01 " + text).zip_with(text.str.contains(r"^\d+:"), text)
+        spelt = (
+            text.str.to_datetime(f"{day} {hour}", strict=False, time_unit="us")
+            for day in _DAYS
+            for hour in _HOURS
+        )
+        readings = sorted(spelt, key=lambda reading: -reading.count())
+    best, *others = (each for each in readings if each.count() == readings[0].count())
+    for other in others:
+        fault = "may have the day or the month first. Write it as in 2027-01-31T14:05:00"
+        table.reject(column, (best.diff() != other.diff()).fill_null(False).to_numpy(), fault)
+    return best
 
 
 def _ids(table: Table, column: int) -> Array:

@@ -29,7 +29,7 @@ def read_tracks(
     Memory is constant for JSON Lines and for a text file in order of time. Other tables are sorted.
     """
     with open_input(path, encoding) as opened:
-        if opened.is_json and b"[" not in opened.head.partition(b"{")[0]:
+        if opened.is_json:
             yield from json_frames(opened, fps)
             return
         tables = read_blocks(opened, _BLOCK_SIZE)

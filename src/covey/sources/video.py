@@ -83,15 +83,22 @@ def recorded_pictures(
 ) -> Generator[Picture, None, None]:
     stream, count = container.streams.video[0], 0
     stream.codec_context.thread_type = "AUTO"
+    promised, last = (container.duration or 0) / av.time_base, 0.0
+    if stream.frames and stream.average_rate:  # An AVI's duration is guessed from its size.
+        promised = stream.frames / float(stream.average_rate)
     with container:
         try:
             for count, picture in enumerate(decoded(container, name, fps), 1):
                 yield picture
+                last = picture.frame.time or picture.time
                 progress.report("Frames", min(count / (stream.frames or np.inf), 1))
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"{name} cannot be read past frame {count}: {cause(error)}.") from None
     if not count:
         raise InputError(f"{name} holds no picture that can be decoded.")
+    if last + 2 < 0.9 * promised:
+        message = f"{name} seems cut short: its pictures end at {last:.0f} s of {promised:.0f}."
+        warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def still(address: str, number: int) -> Array:

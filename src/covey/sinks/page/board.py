@@ -43,6 +43,9 @@ class Panel:
             self.fault = event.get("reason", self.fault)
             if is_urgent(event):
                 self.events.append(event | {"time": now})
+        if not self.history and not self.counts["overcrowding_start"]:  # from before a restart
+            started = {"type": "overcrowding_start", "time": now}
+            self.events.extend(alert | started for alert in report.get("alerts") or [])
         densities = [zone["density"] for zone in report["zones"].values()]
         self._chart([now, report["count"], report.get("peak_density"), *densities])
         if len(self.history) > 2 * _POINTS:
@@ -109,3 +112,6 @@ class Board:
     def end(self, source: str, fault: str | None) -> None:
         panel = self.panels[source]
         panel.state, panel.fault = "failed" if fault else "ended", fault or ""
+        if fault:
+            now = moment(panel.latest) if panel.latest else time.time()
+            panel.events.append({"type": "feed_failed", "reason": fault, "time": now})

@@ -170,7 +170,8 @@ function episodes(events) {
   const all = [], open = new Map();
   for (const event of events) {
     const type = event.type.startsWith("feed") ? "feed" : "crowd", key = event.alert ?? type;
-    if (event.type === "feed_stale" || event.type === "overcrowding_start") {
+    if (["feed_stale", "feed_failed", "overcrowding_start"].includes(event.type)) {
+      if (open.get(key)?.end === null) open.get(key).end = event.time;
       all.push(open.set(key, { ...event, type, start: event.time, end: null }).get(key));
     } else if (open.has(key)) open.get(key).end = event.time;
   }

@@ -69,7 +69,7 @@ function placeOf(feed, alert, withFeed) {
 function renderAlerts(feeds) {
   const rows = feeds.flatMap((feed) => episodes(feed.events).map((episode) => {
     const { start, end, type } = episode, now = feed.now ?? Infinity, isOpen = start <= now && !(end !== null && end <= now);
-    const outage = `${feeds.length > 1 ? `${feed.name}: f` : "F"}eed stale: ${episode.reason}`;
+    const outage = `${feeds.length > 1 ? `${feed.name}: f` : "F"}eed down: ${episode.reason}`;
     return {
       order: start - (feed.origin ?? 0), isOpen, type, when: timeLabel(feed, start),
       what: type === "feed" ? outage : `Overcrowding: ${placeOf(feed, episode, feeds.length > 1)}`,
@@ -123,7 +123,7 @@ function renderTile(feed, index) {
   name.textContent = feed.name;
   Object.assign(badge, { className: `badge ${health}`, textContent: replay && health === "live" ? "up" : health });
   people.textContent = figure(count);
-  density.textContent = `peak ${figure(peak, 1)}/m²`;
+  density.textContent = count != null && peak == null ? "alerts are off" : `peak ${figure(peak, 1)}/m²`;
   Object.assign(meter, { max: limit * 1.25, low: limit * 0.6, high: limit, optimum: 0, value: peak ?? 0 });
 }
 

@@ -6,9 +6,15 @@
 """
 
 import math
-from types import SimpleNamespace
 from typing import Any, Self
 
+from covey.compat.hdbscan.prediction import (
+    all_points_membership_vectors,
+    approximate_predict,
+    approximate_predict_scores,
+    membership_vector,
+)
+from covey.compat.hdbscan.validity import validity_index
 from covey.compute.kernel import Array
 from covey.estimators import hdbscan as native
 from covey.hierarchy.spanning import Reach
@@ -16,7 +22,6 @@ from covey.methods import checks
 from covey.methods.hdbscan.settings import Rules, reach_for
 from covey.methods.hdbscan.summaries import check_label
 from covey.methods.measures import Measure, measure_for
-from covey.methods.validity import dbcv
 
 __all__ = [
     "HDBSCAN",
@@ -44,7 +49,7 @@ class HDBSCAN(native.HDBSCAN):
     that only trade speed, memory or exactness there are accepted and have no effect.
     """
 
-    store_centers, n_clusters, assign_noise = None, None, False
+    store_centers = None
 
     def __init__(
         self,
@@ -68,6 +73,8 @@ class HDBSCAN(native.HDBSCAN):
         branch_detection_data: bool = False,
         match_reference_implementation: bool = False,
         cluster_selection_epsilon_max: float = math.inf,
+        n_clusters: int | None = None,
+        assign_noise: bool = False,
         **kwargs: Any,
     ) -> None:
         given = locals()
@@ -123,47 +130,3 @@ def hdbscan(
     trees = model.condensed_tree_, model.single_linkage_tree_, model.minimum_spanning_tree_
     arrays = (tree.to_numpy() for tree in trees)
     return model.labels_, model.probabilities_, model.cluster_persistence_, *arrays
-
-
-def approximate_predict(clusterer: native.HDBSCAN, points_to_predict: Any) -> tuple[Array, Array]:
-    """Labels and probabilities of new points."""
-    return clusterer.predict(points_to_predict, return_probabilities=True)
-
-
-def approximate_predict_scores(clusterer: native.HDBSCAN, points_to_predict: Any) -> Array:
-    """Outlier scores of new points."""
-    return clusterer.outlier_scores(points_to_predict)
-
-
-def membership_vector(clusterer: native.HDBSCAN, points_to_predict: Any) -> Array:
-    return clusterer.membership_vectors(points_to_predict)
-
-
-def all_points_membership_vectors(clusterer: native.HDBSCAN) -> Array:
-    return clusterer.membership_vectors()
-
-
-def validity_index(
-    X: Any,
-    labels: Any,
-    metric: Any = "euclidean",
-    d: float | None = None,
-    per_cluster_scores: bool = False,
-    mst_raw_dist: bool = False,
-    verbose: bool = False,
-    **kwd_args: Any,
-) -> Any:
-    """`covey.dbcv`. As in the hdbscan package, `d` counts only for precomputed distances."""
-    dimension = math.inf if mst_raw_dist else d if metric == "precomputed" else None
-    options = {"metric": metric, "metric_params": kwd_args, "per_cluster": per_cluster_scores}
-    return dbcv(X, labels, dimension=dimension, **options)
-
-
-# The package's submodules, through which programs also reach these.
-validity = SimpleNamespace(validity_index=validity_index)
-prediction = SimpleNamespace(
-    approximate_predict=approximate_predict,
-    approximate_predict_scores=approximate_predict_scores,
-    membership_vector=membership_vector,
-    all_points_membership_vectors=all_points_membership_vectors,
-)
