@@ -89,7 +89,7 @@ def test_a_row_without_a_position_is_a_frame_with_nobody(read):
         ("time,x,y\n0,1,\n1,2,\n", "no row has numbers for both"),
         ("frame,x,y\n0.5,1,2\n", "line 2: '0.5' in frame is not a whole"),
         ("time,x,y\n0,1,2\n,1,2\n", "line 3: an empty cell in time"),
-        ("time,x,y\n01/02/2027,1,2\n", "ISO 8601"),
+        ("time,x,y\n01/02/2027,1,2\n", "such as 2027-01-31T"),
     ],
 )
 def test_faults_are_named(read, text, message):

@@ -1,5 +1,6 @@
 """Overcrowding: one start and one end an episode, from density and never from cluster labels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,12 @@ class Alerts(Stateful):
         """`local` is the density around each person."""
         events = []
         for zone in self._site.zones:
-            gauge = self.zones.setdefault(zone.name, _new_gauge())
+            gauge = self.zones.get(zone.name) or self.zones.setdefault(zone.name, _new_gauge())
             mean = _read(gauge, by_zone[zone.name], time)
             events += self._switch(gauge, mean, zone.max_density, time, {"zone": zone.name})
+
+        if not self.spots and local.max(initial=0) < self._site.max_density * _RELEASE:
+            return events
 
         # Inside a zone that allows more than the site does, density counts for that much less.
         limit, allowance = self._site.max_density, np.ones(len(local))
@@ -56,7 +60,7 @@ class Alerts(Stateful):
             spot = spots.pop(0) if spots else _new_spot(positions[(load * unclaimed).argmax()])
             reading = _claim(spot, positions, load, allowance, unclaimed)
             events += self._judge_spot(spot, _read(spot, reading, time), time)
-            hot = max(value for _, value in spot["window"]) >= limit * _RELEASE
+            hot = max(spot["readings"]) >= limit * _RELEASE
             if spot["alert"] is not None or hot:
                 self.spots.append(spot)
         return events
@@ -79,7 +83,8 @@ class Alerts(Stateful):
         limit = self._site.max_density
         is_reported = any(self.zones[zone.name]["alert"] is not None for zone in beside)
         if is_reported and spot["alert"] is None:  # If it drifts off, it must be dense by itself.
-            spot["window"], spot["watched_since"] = spot["window"][-1:], time
+            del spot["times"][:-1], spot["readings"][:-1]
+            spot["watched_since"] = time
         if mean < limit or is_reported:
             spot["over_since"] = None
         elif spot["over_since"] is None:
@@ -114,7 +119,7 @@ class Alerts(Stateful):
 
 
 def _new_gauge() -> Gauge:
-    return {"window": [], "watched_since": None, "alert": None, "calm_since": None}
+    return {"times": [], "readings": [], "watched_since": None, "alert": None, "calm_since": None}
 
 
 def _new_spot(position: Array) -> Gauge:
@@ -123,17 +128,18 @@ def _new_spot(position: Array) -> Gauge:
 
 def _read(gauge: Gauge, density: float, time: float) -> float:
     """Add a reading, and return the mean over the window; 0 until half a window has been seen."""
-    window = gauge["window"]
-    if window and window[-1][0] == time:
-        window.pop()
-    window.append([time, density])
-    while time - window[0][0] >= _WINDOW_S:
-        window.pop(0)
+    times, readings = gauge["times"], gauge["readings"]
+    if times and times[-1] == time:
+        del times[-1], readings[-1]
+    times.append(time)
+    readings.append(density)
+    while time - times[0] >= _WINDOW_S:
+        del times[0], readings[0]
     if gauge["watched_since"] is None:
         gauge["watched_since"] = time
     if time - gauge["watched_since"] < _WINDOW_S / 2:  # One frame of false detections is no crowd.
         return 0.0
-    return sum(value for _, value in window) / len(window)
+    return math.fsum(readings) / len(readings)
 
 
 def _claim(spot: Gauge, positions: Array, load: Array, allowance: Array, unclaimed: Array) -> float:

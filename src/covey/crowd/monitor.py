@@ -4,6 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ from covey.crowd.tracker import SIGHTINGS, VX, VY, Tracker
 from covey.crowd.units import METRES_PER_UNIT, UnitCheck
 from covey.errors import DataWarning, UnitsWarning
 from covey.methods import checks
-from covey.methods.hdbscan import hdbscan
+from covey.methods.dataset import Dataset
+from covey.methods.hdbscan.clustering import Clustering
+from covey.methods.hdbscan.settings import reach_for, rules_for
 from covey.neighbors.kdtree import KDTree, build_tree
 from covey.neighbors.metrics import euclidean
 from covey.neighbors.radius import Count, fold_within
 from covey.stream.follower import Followed, Follower
 from covey.stream.frames import member_names, next_time
-from covey.stream.ledger import as_keys
+from covey.stream.ledger import as_ids, as_keys
 from covey.stream.state import Resumable
 from covey.stream.stream import cluster_without_scale
 
@@ -96,6 +99,11 @@ class Monitor(Resumable):
         if units is None and site.calibration:
             self.units = "px"
         self.min_cluster_size = checks.whole_number("min_cluster_size", min_cluster_size, 2)
+        self._reach = reach_for(min(self.min_cluster_size, 5), 1.0, "auto")
+        self._rules = rules_for(
+            self.min_cluster_size, "eom", _TOGETHER_M, True, max_distance=_APART_M
+        )
+        self._polygons = polygons.Polygons([zone.polygon for zone in site.zones])
         self.follower, self.tracker = Follower(hold=1.0, memory=1.0), Tracker()
         self.groups, self.alerts, self.check = Groups(), Alerts(site), UnitCheck()
         self.time: float | None = None
@@ -119,7 +127,7 @@ class Monitor(Resumable):
         """
         time = next_time(time, self.time)
         places, ids, are_boxes = as_detections(positions, ids)
-        keys = as_keys(ids, len(places))
+        keys = as_keys(ids := as_ids(ids), len(places))
         if are_boxes and self.units is None:
             self.units = "px"
         seen = checks.finite_rows(places)
@@ -213,14 +221,7 @@ class Monitor(Resumable):
         local = _local_density(tree)
         labels = np.full(len(positions), NOISE)
         if len(positions) >= self.min_cluster_size:
-            labels = hdbscan(
-                positions,
-                self.min_cluster_size,
-                min(self.min_cluster_size, 5),
-                allow_single_cluster=True,
-                cluster_selection_epsilon=_TOGETHER_M,
-                max_distance=_APART_M,
-            ).labels
+            labels = Clustering(Dataset(positions), self._reach, self._rules, None, None).labels
         found = self.follower.update(positions, people.keys, labels, time)
         densities = np.bincount(labels + 1, local, len(found.ids) + 1)[1:] / found.sizes
         zones, by_zone = self._zones(positions, people.tracks)
@@ -235,17 +236,19 @@ class Monitor(Resumable):
         }
 
     def _zones(self, positions: Array, tracks: Array) -> tuple[Report, dict[str, float]]:
-        densities, report = self._voronoi(positions) if self._voronoi else {}, {}
-        has_velocity, velocities = tracks[:, SIGHTINGS] > 1, tracks[:, VX : VY + 1].copy()
-        for zone in self.site.zones:
-            inside = polygons.inside(zone.polygon, positions)
-            count, moving = int(np.count_nonzero(inside)), inside & has_velocity
+        densities = self._voronoi(positions) if self._voronoi else {}
+        report: Report = {}
+        if not self.site.zones:
+            return report, densities
+        values = np.ones((len(tracks), 4))  # Someone seen once has a velocity of 0.
+        values[:, 1], values[:, 2:] = tracks[:, SIGHTINGS] > 1, tracks[:, VX : VY + 1]
+        totals = self._polygons.totals(positions, values).tolist()
+        for zone, (count, n_moving, vx, vy) in zip(self.site.zones, totals, strict=True):
             density = densities.setdefault(zone.name, count / zone.area)
-            n_moving = np.count_nonzero(moving)
-            flow = (moving @ velocities / n_moving).round(3).tolist() if n_moving else None
+            flow = [round(vx / n_moving, 3), round(vy / n_moving, 3)] if n_moving else None
             level = zone.level(density)
             report[zone.name] = {
-                "count": count,
+                "count": int(count),
                 "density": round(density, 6),
                 "level": level,
                 "flow": flow,
@@ -287,8 +290,9 @@ def _clusters(found: Followed, members: list[list[Any]], densities: Array | None
 
 
 def _groups(ids: Array, names: Array) -> list[Report]:
-    members: dict[int, list[Any]] = {}
-    grouped = ids >= 0
-    for group, name in zip(ids[grouped].tolist(), names[grouped].tolist(), strict=True):
-        members.setdefault(group, []).append(name)
-    return [{"id": group, "members": of} for group, of in sorted(members.items()) if len(of) > 1]
+    grouped = (ids >= 0).nonzero()[0]
+    grouped = grouped[ids[grouped].argsort(kind="stable")]
+    ids, members = ids[grouped], names[grouped].tolist()
+    ends = ((ids[1:] != ids[:-1]).nonzero()[0] + 1).tolist()
+    runs, numbers = pairwise([0, *ends, len(members)]), ids.tolist()
+    return [{"id": numbers[a], "members": members[a:b]} for a, b in runs if b - a > 1]

@@ -25,6 +25,31 @@ def inside(polygon: Array, points: Array) -> Array:
     return found
 
 
+class Polygons:
+    def __init__(self, polygons: list[Array]) -> None:
+        self._corners = np.concatenate([np.empty((0, 2)), *polygons])
+        self._ends = np.cumsum([0, *map(len, polygons)])
+
+    def totals(self, points: Array, values: Array) -> Array:
+        """For each polygon, the sum of the rows of `values` whose points are inside it."""
+        totals = np.zeros((len(self._ends) - 1, values.shape[1]))
+        _add_inside(self._corners, self._ends, points, values, np.empty(len(points), bool), totals)
+        return totals
+
+
+@kernel
+def _add_inside(
+    corners: Array, ends: Array, points: Array, values: Array, found: Array, totals: Array
+) -> None:
+    for polygon in range(len(totals)):
+        _cast_rays(corners[ends[polygon] : ends[polygon + 1]], points, found)
+        for column in range(values.shape[1]):
+            total = 0.0
+            for point in range(len(points)):
+                total += values[point, column] if found[point] else 0.0
+            totals[polygon, column] = total
+
+
 @kernel
 def _cast_rays(polygon: Array, points: Array, found: Array) -> None:
     for point in range(len(points)):

@@ -25,12 +25,19 @@ class Clusterer(ClusterMixin, BaseEstimator):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
             return X
+        table, names = _unframed(X)
+        if names is not None:
+            self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, object)
+            return table
         return _validated(self, X, reset=True)
 
     def _new_data(self, X: Any) -> Any:
         check_is_fitted(self)
-        has_names = hasattr(self, "feature_names_in_")
-        if has_names or not _is_plain(X) or X.shape[1] != self.n_features_in_:
+        names = getattr(self, "feature_names_in_", None)
+        table, given = _unframed(X)
+        if names is not None and given == names.tolist():
+            X = table
+        elif names is not None or not _is_plain(X) or X.shape[1] != self.n_features_in_:
             X = _validated(self, X, reset=False)
         return X if self.scale_ is None else self.scale_.apply(X)
 
@@ -58,6 +65,16 @@ class Clusterer(ClusterMixin, BaseEstimator):
 def _is_plain(X: Any) -> bool:
     """`validate_data` alone takes several times as long as a whole fit of 100 points."""
     return isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiu" and X.size > 0
+
+
+def _unframed(X: Any) -> tuple[Any, list[str] | None]:
+    """A pandas or Polars frame of plain numbers as an array and its names. Else X and None."""
+    if type(X).__name__ == "DataFrame" and type(X).__module__.startswith(("pandas", "polars")):
+        names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+        are_names = all(type(name) is str for name in names) and len(set(names)) == len(names)
+        if are_names and _is_plain(table := X.to_numpy()) and table.dtype.kind == "f":
+            return table, names
+    return X, None
 
 
 def _validated(estimator: Clusterer, X: Any, reset: bool) -> Any:

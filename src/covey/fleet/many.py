@@ -22,6 +22,8 @@ from covey.stream.frames import fewest_points, labels_by
 Result = TypeVar("Result")
 # Rows in a batch: enough to outweigh sending it to another process.
 _BATCH_ROWS = 20_000
+# Smaller sets are mostly Python, so threads would only take turns, and lose time doing so.
+_TINY_ROWS = 700
 
 
 def cluster_many(
@@ -100,7 +102,9 @@ def _map_batches(
     def run(start: int, stop: int) -> None:
         found[start] = work(start, sets[start:stop])
 
-    pool.run(run, _batches(sets), n_jobs, "Clustering")
+    parts = _batches(sets)
+    are_tiny = len(sets) * _TINY_ROWS > len(parts) * _BATCH_ROWS
+    pool.run(run, parts, 1 if are_tiny and n_jobs is None else n_jobs, "Clustering")
     return [result for start in sorted(found) for result in found[start]]
 
 

@@ -91,7 +91,7 @@ class _Actor:
             if self._watcher is None:
                 return None
             with warnings.catch_warnings(record=True) as caught:
-                batch = self._watcher.advance()._replace(reports=None)
+                batch = self._watcher.advance()
             notes = {str(each.message) for each in caught if each.category is DataWarning}
             self._answered = {turn: (batch, notes)}
         return self._answered[turn]
@@ -118,7 +118,7 @@ class Remote:
                 )
         except self._ray.exceptions.RayError as error:
             fault = OSError(f"its Ray worker was lost for good ({type(error).__name__})")
-            return Batch([], [], None, self._summary, None, True, False, fault)
+            return Batch([], None, self._summary, None, True, False, fault)
         batch, notes = answer
         for note in notes:
             warnings.warn(note, DataWarning, stacklevel=1)

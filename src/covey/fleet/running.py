@@ -1,7 +1,6 @@
 """Running every source side by side, into one journal and one set of sinks."""
 
 import contextvars
-import json
 import queue
 import threading
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from covey.fleet.feeds import Feed
 from covey.fleet.journal import Journal, Unsent
 from covey.fleet.watcher import Batch, Start
 from covey.sinks.outbox import Outbox
+from covey.sinks.reports import decode_report
 
 
 class Worker(Protocol):
@@ -111,9 +111,7 @@ class Fleet:
                 return name, batch
 
     def _deliver(self, name: str, batch: Batch) -> None:
-        reports = batch.reports
-        if reports is None:
-            reports = list(map(json.loads, batch.lines)) if self._sinks or self.outboxes else []
+        reports = list(map(decode_report, batch.lines)) if self._sinks or self.outboxes else []
         fault = None if batch.error is None else str(batch.error)
         for outbox in self.outboxes.values():  # First, so that a full disk holds no alert back.
             for report in reports:

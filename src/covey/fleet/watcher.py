@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from covey.crowd.summary import Summary
 from covey.errors import InputError, MissingExtraError
 from covey.fleet.feeds import Feed
 from covey.fleet.origins import CHANGED, check_same, mark_of, origin_of
+from covey.fleet.turns import Pacer, Turns
 from covey.sinks.reports import encode_report, is_urgent
 from covey.sources import addresses
 from covey.sources.checking import checked_frames
@@ -29,13 +31,11 @@ _BATCH_S = 0.05
 # State is saved this often, and at once after an alert. A recording can be gone over again, but a
 # live source cannot, so it is saved sooner when its clusters have changed.
 _SAVING_S, _SOONER_S = 10.0, 1.0
-# A small frame is many short kernel calls. Threads that took turns at each would mostly wait.
-_turn, _SMALL = threading.Lock(), 2000
+_recordings, _single_frames = Turns(), Turns()
 
 
 class Batch(NamedTuple):
-    lines: list[bytes]
-    reports: list[Report] | None  # the same, unless they have travelled
+    lines: list[bytes]  # Kept as objects, reports would keep the garbage collector busy.
     time: float | None  # of the last frame
     summary: Summary  # of all its reports so far
     state: dict[str, Any] | None  # after these lines, if it is time to save it
@@ -73,30 +73,33 @@ class Watcher:
         self._draw: Any = None
         self._is_live, self._is_complete, self._is_restart = False, False, start.is_restart
         self._saved_at, self._has_news = time.monotonic(), False
-        self._reports = self._watch(start)
+        is_file = feed.path is not None and os.path.isfile(feed.path)  # noqa: PTH113
+        self._is_track_file = is_file and not addresses.is_video(feed.address)
+        self._reports, self._pacer = self._watch(start), Pacer()
 
     def advance(self) -> Batch:
         """The next few reports. Any fault ends the source, and comes back in its last batch."""
-        reports, error, is_last = [], None, True
+        events, lines, error, is_last = [], [], None, True
         try:
-            for report in self._reports:
-                reports.append(report)
-                if len(reports) == 1:
-                    deadline = time.monotonic() + _BATCH_S
-                if self._is_live or self._feed.pace or time.monotonic() > deadline:
-                    is_last = False
-                    break
+            with _recordings.take() if self._is_track_file else contextlib.nullcontext():
+                deadline = time.monotonic() + _BATCH_S
+                for report in self._reports:
+                    lines.append(encode_report(report))
+                    events += report["events"]
+                    if self._is_live or self._feed.pace or time.monotonic() > deadline:
+                        is_last = False
+                        break
         except (InputError, MissingExtraError, OSError) as fault:
             error = fault
         except Exception as fault:  # A library's own error must not take the other sources down.
             error = OSError(addresses.without_secrets(f"{type(fault).__name__}: {fault}"))
         if is_last:
             self.close()
-        state = self._state() if error is None and self._is_due(reports, is_last) else None
-        lines = list(map(encode_report, reports))
+        state = self._state() if error is None and self._is_due(events, is_last) else None
+        if self._feed.pace and not self._is_live:
+            self._pacer.wait_for(self._monitor.time or 0)
         return Batch(
             lines,
-            reports,
             self._monitor.time,
             self._summary.copy(),
             state,
@@ -111,8 +114,7 @@ class Watcher:
             self._draw = None
             self._drawing.close()
 
-    def _is_due(self, reports: list[Report], is_last: bool) -> bool:
-        events = [event for report in reports for event in report["events"]]
+    def _is_due(self, events: list[Report], is_last: bool) -> bool:
         self._has_news |= self._is_live and bool(events)
         waited = time.monotonic() - self._saved_at >= (_SOONER_S if self._has_news else _SAVING_S)
         is_pausing = is_last and not self._is_complete
@@ -138,16 +140,12 @@ class Watcher:
                 monitor.frame += start.lines
                 monitor.time = monitor.time if start.time is None else start.time
                 yield self._counted(monitor.feed_stale(None, "covey was restarted"))
-            pacer = _Pacer()
             while summary.frames < (feed.limit or math.inf):
                 if (item := next(items, None)) is None:
                     self._is_complete = not self._is_live  # A pipe may be started again.
                     return
                 if not isinstance(item, Stale):
-                    report = self._counted(self._report(item))
-                    if feed.pace and not self._is_live:
-                        pacer.wait_for(monitor.time or 0)
-                    yield report
+                    yield self._counted(self._report(item))
                 elif monitor.stale_since is None:
                     yield self._counted(monitor.feed_stale(*item))
 
@@ -218,7 +216,7 @@ class Watcher:
         self._monitor.units = frame.units
         moment = frame.number / _NOMINAL_FPS if frame.time is None else frame.time
         try:
-            with _turn if len(frame.positions) < _SMALL else contextlib.nullcontext():
+            with contextlib.nullcontext() if self._is_track_file else _single_frames.take():
                 report = self._monitor.update(frame.positions, moment, frame.ids, frame=number)
         except InputError as error:
             raise InputError(f"{self._feed.name}, frame {frame.number}: {error}") from None
@@ -227,17 +225,3 @@ class Watcher:
             for cluster in report["clusters"]:
                 cluster["age"] = None
         return report
-
-
-class _Pacer:
-    """Plays a recording at its own speed, but passes over long breaks."""
-
-    def __init__(self) -> None:
-        self._offset = -math.inf
-
-    def wait_for(self, moment: float) -> None:
-        early = moment + self._offset - time.monotonic()
-        if abs(early) > 5:
-            self._offset = time.monotonic() - moment
-        elif early > 0:
-            time.sleep(early)

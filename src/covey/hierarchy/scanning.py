@@ -17,7 +17,7 @@ from covey.neighbors.scan.sweep import sweep
 from covey.neighbors.spaces.base import Space, Tile, measure
 
 EDGE = np.dtype([("weight", np.float64), ("one", np.uint32), ("other", np.uint32)])
-_LISTED = 12
+_LISTED = 10
 # Up to this many components, one table of their pairs serves for tiles in any order.
 _MOST_TABLED = 300
 

@@ -11,7 +11,7 @@ from covey.compute.partitions import NOISE
 from covey.lazy import lazy
 from covey.methods.canonical import Canonical, canonical
 from covey.methods.dataset import Dataset
-from covey.neighbors.nearest import Neighbors, nearest_in_parts
+from covey.neighbors.nearest import Neighbors, nearest_in_parts, tie_keys
 
 
 class Known:
@@ -26,6 +26,10 @@ class Known:
     @lazy
     def _index(self) -> Canonical:
         return canonical(self.data, None, self.rows)
+
+    @lazy
+    def _keys(self) -> Any:
+        return tie_keys(self._index.tree)
 
     @lazy
     def _labels(self) -> Array:
@@ -46,7 +50,9 @@ class Known:
             return
         tree, _, _, exponent = self._index
         found: Neighbors
-        for which, found in nearest_in_parts(tree, k, new.tamed(space, exponent), n_jobs):
+        for which, found in nearest_in_parts(
+            tree, k, new.tamed(space, exponent), n_jobs, self._keys
+        ):
             with np.errstate(over="ignore"):
                 gaps = np.ldexp(found.distances, -exponent) if exponent else found.distances
             yield (

@@ -214,3 +214,17 @@ def distance(metric: Metric, queries: Array, query: int, points: Array, point: i
     for axis in range(len(metric.axes)):
         total = fold(metric, total, splat(queries[query, axis] - points[point, axis]))
     return get_lane(total, 0)
+
+
+@inline
+def four_distances(
+    metric: Metric, queries: Array, query: int, points: Array, four: Array, found: Array
+) -> None:
+    """`distance` for a metric that `sums_squares`. One sum alone mostly waits on its additions."""
+    one, two, three, last = points[four[0]], points[four[1]], points[four[2]], points[four[3]]
+    a = b = c = d = 0.0
+    for axis in range(len(metric.axes)):
+        x = queries[query, axis]
+        a, b = fold(metric, a, x - one[axis]), fold(metric, b, x - two[axis])
+        c, d = fold(metric, c, x - three[axis]), fold(metric, d, x - last[axis])
+    found[0], found[1], found[2], found[3] = a, b, c, d

@@ -1,7 +1,7 @@
 """The k-nearest query. Each lane gathers a batch of candidates, and a network sorts them in."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class _Naming(NamedTuple):
 
 
 def nearest(
-    tree: Index, k: int, queries: Index | None = None, n_jobs: int | None = None
+    tree: Index, k: int, queries: Index | None = None, n_jobs: int | None = None, keys: Any = None
 ) -> Neighbors:
     """The k points of `tree` nearest to each of `queries`. The lower row wins a tie.
 
@@ -63,13 +63,21 @@ def nearest(
     if not isinstance(tree, KDTree):
         return _by_scanning(tree, k, queries and as_space(queries), n_jobs)
     assert queries is None or isinstance(queries, KDTree)
-    bits = tree.rows.astype(np.int64) << _POSITION_BITS | np.arange(len(tree.rows))
-    keys = (bits + _KEY_BASE).view(np.float64)
     shape = len((queries or tree).points), k
     found = Neighbors(np.empty(shape, np.uint32), np.empty(shape))
-    naming = _Naming(keys, node_minima(tree, keys), found.positions)
+    by_point, by_node = keys or tie_keys(tree)
+    naming = _Naming(by_point, by_node, found.positions)
     _run(tree, queries, k, naming, found.distances, n_jobs)
     return found
+
+
+def tie_keys(tree: Index) -> Any:
+    """The `keys` that `nearest` needs. They take a pass over the tree, so are worth keeping."""
+    if not isinstance(tree, KDTree):
+        return None
+    bits = tree.rows.astype(np.int64) << _POSITION_BITS | np.arange(len(tree.rows))
+    keys = (bits + _KEY_BASE).view(np.float64)
+    return keys, node_minima(tree, keys)
 
 
 def _by_scanning(space: Space, k: int, asking: Space | None, n_jobs: int | None) -> Neighbors:
@@ -106,7 +114,7 @@ def complete_lists(tree: Index, k: int, n_jobs: int | None, least: int | None = 
 
 
 def nearest_in_parts(
-    tree: Index, k: int, asking: Space, n_jobs: int | None
+    tree: Index, k: int, asking: Space, n_jobs: int | None, keys: Any = None
 ) -> Iterator[tuple[Array, Neighbors]]:
     """`nearest`, for as many of `asking` at a time as bounds the memory. Also gives which."""
     for start, stop in pool.blocks(len(asking), max(LIST_BUDGET // k, 512)):
@@ -114,7 +122,7 @@ def nearest_in_parts(
         part: Index = asking.take(which)
         if isinstance(tree, KDTree):
             part = build_tree(part.points, tree.metric, n_jobs)
-        yield which[part.rows], nearest(tree, k, part, n_jobs)
+        yield which[part.rows], nearest(tree, k, part, n_jobs, keys)
 
 
 def kth_distances(tree: Index, k: int, n_jobs: int | None = None) -> Array:

@@ -1,14 +1,22 @@
 """Reports as lines of JSON."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-_encode = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
+import msgspec
+
+from covey.errors import InputError
 
 
 def encode_report(report: Mapping[str, Any]) -> bytes:
-    return (_encode(report) + "\n").encode()
+    """The json module would take a fifth as long as the monitor does."""
+    try:
+        return msgspec.json.encode(report) + b"\n"
+    except UnicodeError:
+        raise InputError("An id or a name is not valid Unicode.") from None
+
+
+decode_report = msgspec.json.decode
 
 
 def is_urgent(event: Mapping[str, Any]) -> bool:

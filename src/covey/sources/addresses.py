@@ -56,4 +56,5 @@ def default_name(address: str) -> str:
         return host_of(address)
     if _is_mistyped(address):
         return "hidden"
-    return "stdin" if address == "-" else Path(Path(address).name.removesuffix(".gz")).stem
+    stem = Path(Path(address).name.removesuffix(".gz")).stem
+    return "stdin" if address == "-" else stem.encode(errors="replace").decode()

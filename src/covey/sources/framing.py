@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from covey.errors import InputError
 from covey.sources.frame import Frame
 
@@ -16,7 +18,9 @@ def checked_framing(frames: Iterable[Frame], name: str) -> Iterator[Frame]:
     ever, last_time, torn = before, -math.inf, 0
     for count, frame in enumerate(frames, 1):
         if count <= _FRAMES_CHECKED:
-            given = [] if frame.ids is None else list(map(str, frame.ids))
+            given = (
+                [] if frame.ids is None else list(map(str, np.asarray(frame.ids, object).tolist()))
+            )
             ids = [each for each in given if each not in ("-1", "None")]
             now = set(ids)
             if len(now) > 1 and len(ids) >= 2 * len(now):

@@ -11,6 +11,7 @@ from covey.errors import InputError
 from covey.sources.frame import Frame
 from covey.sources.opening import Input
 from covey.sources.track_table import as_seconds
+from covey.stream.ledger import as_ids
 
 
 def json_frames(opened: Input, fps: float | None) -> Iterator[Frame]:
@@ -78,4 +79,6 @@ def _frame(record: dict[str, Any], count: int, fps: float | None) -> Frame:
     time = as_seconds(_number(record, "time")) if "time" in record else None
     if fps and (time is None or "frame" in record):
         time = number / fps
-    return Frame(number, time, places.reshape(-1, width), ids, "px" if key == "boxes" else None)
+    return Frame(
+        number, time, places.reshape(-1, width), as_ids(ids), "px" if key == "boxes" else None
+    )

@@ -77,11 +77,12 @@ def _first_sheet(content: bytes, name: str) -> io.TextIOWrapper:
     import python_calamine as calamine
 
     try:
-        book = calamine.load_workbook(io.BytesIO(content), load_merged_cells=False)
+        book = calamine.load_workbook(io.BytesIO(content))
         shown = [
             s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
         ]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in shown]
+        sheets = [sheet for sheet in sheets if sheet.height]
         rows = sheets[0].to_python(skip_empty_area=False) if sheets else []
     except (calamine.CalamineError, OSError) as error:
         raise InputError(f"{name} cannot be read as a spreadsheet: {error}.") from None

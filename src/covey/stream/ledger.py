@@ -127,6 +127,14 @@ def _merge(
             all_rows[place, column] = row[column]
 
 
+def as_ids(ids: Any) -> Any:
+    """A list of plain integers as an array, which is then quick to work on."""
+    if type(ids) in (list, tuple, range) and set(map(type, ids)) == {int}:
+        whole = np.array(ids)
+        return whole if whole.dtype.kind == "i" else ids
+    return ids
+
+
 def as_keys(ids: Any, n: int) -> Array:
     """An int64 for each of a frame's ids. It is NO_ID for None, NaN, -1 and any id given twice."""
     if ids is None:
@@ -134,14 +142,12 @@ def as_keys(ids: Any, n: int) -> Array:
     values = ids if isinstance(ids, np.ndarray) else np.array(ids, object)
     if values.shape != (n,):
         raise InputError(f"ids must hold one id for each of the {n} points, not {values.shape}.")
-    if (
-        values.dtype.kind in "iu"
-        and ANONYMOUS < values.min(initial=0) <= values.max(initial=0) < MADE_UP
-    ):
+    ordered = np.sort(values) if values.dtype.kind in "iu" and n else None
+    if ordered is not None and ordered[0] > ANONYMOUS and ordered[-1] < MADE_UP:
         keys = values.astype(np.int64)
     else:
         keys = np.array([_key(value) for value in values.tolist()], np.int64)
-    ordered = np.sort(keys)
+        ordered = np.sort(keys)
     if (repeated := ordered[1:] == ordered[:-1]).any():
         keys[np.isin(keys, ordered[1:][repeated])] = NO_ID
     return keys

@@ -10,10 +10,11 @@ from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE, renumbered
 from covey.errors import InputError
 from covey.methods import checks
-from covey.methods.hdbscan import hdbscan, spanning_tree
+from covey.methods.hdbscan import hdbscan
+from covey.methods.hdbscan.settings import rules_for
 from covey.stream.follower import Follower
 from covey.stream.frames import frame_points, labels_by, member_names, next_time
-from covey.stream.ledger import as_keys
+from covey.stream.ledger import as_ids, as_keys
 from covey.stream.state import Resumable
 
 
@@ -79,7 +80,7 @@ class Stream(Resumable):
         time, table = next_time(time, self.time), frame_points(points)
         if len(table) and table.shape[1] != (self.dimension or table.shape[1]):
             raise InputError(f"This frame has {table.shape[1]} columns, not {self.dimension}.")
-        keys, rows = as_keys(ids, len(table)), checks.finite_rows(table).nonzero()[0]
+        keys, rows = as_keys(ids := as_ids(ids), len(table)), checks.finite_rows(table).nonzero()[0]
         labels = self._cluster(table[rows])
         self.time, self.dimension = time, self.dimension or (table.shape[1] if len(table) else 0)
         lasting = np.full(len(table), NOISE)
@@ -104,11 +105,9 @@ def cluster_without_scale(points: Array, min_size: int = 5) -> Array:
     """HDBSCAN's labels, where one cluster may take a whole frame but for its outliers."""
     if len(points) < min_size:
         return np.full(len(points), NOISE)
-    labels = hdbscan(points, min_size, allow_single_cluster=True).labels
-    if labels.max() != 0:
-        return labels
+    fit = hdbscan(points, min_size, allow_single_cluster=True)
+    if fit.labels.max() != 0:
+        return fit.labels
     # Left to itself, a single cluster keeps only its densest few points.
-    reach = 4 * np.median(spanning_tree(points, min_size)[1])
-    return hdbscan(
-        points, min_size, allow_single_cluster=True, cluster_selection_epsilon=reach
-    ).labels
+    reach = 4 * np.median(fit.spanning.weights)
+    return fit.under(rules_for(min_size, "eom", reach, allow_single_cluster=True)).labels

@@ -9,11 +9,11 @@ from covey.compute import pool
 from covey.compute.integers import int64, uint64
 from covey.compute.kernel import Array, inline, kernel
 from covey.neighbors.scan.sweep import row_of, sweep
-from covey.neighbors.spaces.base import Space, Tile, Tiler, measure
+from covey.neighbors.spaces.base import Space, Tile, Tiler, measure, measure_row
 
 NOBODY = 2**32 - 1
 # Candidates kept beyond those asked for, so that the bounds' error seldom leaves a list in doubt.
-_SPARE = 3
+_SPARE = 4
 # Entries in the lists that are held at once when only part of each is wanted.
 LIST_BUDGET = 4_000_000
 # Tiles that fit in this much memory are kept, which spares the spanning tree a second pass.
@@ -148,9 +148,10 @@ def _sort_heaps(
     positions, values = heaps
     k = values.shape[1]
     for row in range(first, last):
-        for slot in range(-1 if exactly else k - 1, -1, -1):
-            point = positions[row, slot]
-            _sift(heaps, row, slot, k, measure(gauge, owners[row], point, 0.0), point)
+        if not exactly:
+            measure_row(gauge, owners[row], positions[row], values[row])
+            for slot in range(k // 2, -1, -1):
+                _sift(heaps, row, slot, k, values[row, slot], positions[row, slot])
         for size in range(k - 1, 0, -1):
             value, point = values[row, size], positions[row, size]
             values[row, size], positions[row, size] = values[row, 0], positions[row, 0]

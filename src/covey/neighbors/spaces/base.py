@@ -33,8 +33,11 @@ class Exact(NamedTuple):
     def measure(self, query: int, point: int, bound: float) -> float:
         return bound
 
+    def measure_row(self, query: int, points: Array, bounds: Array) -> None:
+        """The same for several points, in place."""
 
-measure = method("measure")
+
+measure, measure_row = method("measure"), method("measure_row")
 
 
 def run_or(positions: Array) -> Any:

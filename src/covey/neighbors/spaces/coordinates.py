@@ -7,7 +7,7 @@ import numpy as np
 from covey.compute.kernel import Array, kernel
 from covey.compute.lanes import WIDTH, carve, get_lane, minimum, scratch_rows, splat
 from covey.neighbors import walk
-from covey.neighbors.metrics import Metric, distance, distances, sums_squares
+from covey.neighbors.metrics import Metric, distance, distances, four_distances, sums_squares
 from covey.neighbors.spaces.base import Space, Tiler, run_or
 
 
@@ -62,6 +62,15 @@ class _Gauge(NamedTuple):
 
     def measure(self, query: int, point: int, bound: float) -> float:
         return distance(self.metric, self.queries, query, self.points, point)
+
+    def measure_row(self, query: int, points: Array, bounds: Array) -> None:
+        whole = len(points) // 4 * 4
+        for slot in range(0, whole, 4):
+            four_distances(
+                self.metric, self.queries, query, self.points, points[slot:], bounds[slot:]
+            )
+        for slot in range(whole, len(points)):
+            bounds[slot] = distance(self.metric, self.queries, query, self.points, points[slot])
 
 
 def product_error(dimension: int, dtype: type[np.floating]) -> float:

@@ -79,6 +79,12 @@ class _SparseGauge(NamedTuple):
     def measure(self, query: int, point: int, bound: float) -> float:
         return _merged_distance(self.metric, self.queries, query, self.points, point)
 
+    def measure_row(self, query: int, points: Array, bounds: Array) -> None:
+        for slot in range(len(points)):
+            bounds[slot] = _merged_distance(
+                self.metric, self.queries, query, self.points, points[slot]
+            )
+
 
 class _Products(Tiler):
     """Lower bounds from a sparse matrix product."""
