@@ -85,21 +85,24 @@ def _write_cameras(folder, count):
 
 
 def _seconds(folder, count, *options):
-    def whole(*more):
+    """For a whole process, less its start-up: the time for one frame of one camera."""
+
+    def whole(count, *more):
         sources, started = (f"{camera}.jsonl" for camera in range(count)), time.perf_counter()
         fixed = "--site", "site.toml", "-o", "out.jsonl", "--overwrite"
         command = [sys.executable, "-m", "covey", "watch", *sources, *fixed, *options, *more]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         return time.perf_counter() - started
 
-    return -min(whole("--limit", "1") for _ in range(2)) + whole()
+    start_up = min(whole(1, "--limit", "1") for _ in range(2))
+    return whole(count) - start_up
 
 
 def cameras_table():
     def rows():
         with tempfile.TemporaryDirectory() as folder:
             _write_cameras(folder, 100)
-            for count, options in (100, []), (2, []), (2, ["--ray", "local"]):
+            for count, options in (100, []), (1, []), (1, ["--ray", "local"]):
                 seconds, frames = _seconds(folder, count, *options), count * FPS * SECONDS
                 size = Path(folder, "out.jsonl").stat().st_size / frames
                 ends = (

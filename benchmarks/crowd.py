@@ -79,6 +79,15 @@ def monitor_table():
                 else [f"{theirs / median:.1f}x", "-", "-"]
             )
             yield [name, figure(theirs), figure(median), figure(slow), *ends]
+            if n == 800 and tracked:
+                met = "yes" if slow <= 3 * median else "**no**"
+                yield [
+                    "- its 99th percentile over its median",
+                    *"---",
+                    f"{slow / median:.1f}x",
+                    "at most 3x",
+                    met,
+                ]
         yield _voronoi_row()
 
     header = ["People", "Peer", "covey", "99th percentile", "Ratio", "Target", "Met"]

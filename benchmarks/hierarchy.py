@@ -3,6 +3,7 @@
 from functools import partial
 
 import covey
+from benchmarks import chart
 from benchmarks.timing import figure, median_ms, publish, verdict
 from benchmarks.workloads import INPUTS
 
@@ -68,6 +69,7 @@ def hdbscan_table():
 
     header = ["Input, min size", *_peers(5, 1, 1), "covey", "Over the fastest", "Target", "Met"]
     publish("hdbscan", header, rows())
+    chart.draw()
 
 
 def spanning_tree_table():

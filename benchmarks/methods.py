@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import covey
+from benchmarks import plain_kdvr
 from benchmarks.timing import figure, median_ms, publish, verdict
 from benchmarks.workloads import INPUTS
 
@@ -46,7 +47,8 @@ def kdvr_and_peaks_table():
     def rows():
         for name in "10k x 2", "200k x 2":
             yield row(covey.KDVR(30), name, "SciPy's query alone", query(30), 1)
-            yield row(covey.KDVR(), name, "SciPy's query alone", query(57), None)
+            yield row(covey.KDVR(30), name, "NumPy and SciPy", partial(plain_kdvr.fixed, k=30), 1)
+            yield row(covey.KDVR(), name, "NumPy and SciPy", plain_kdvr.over_the_grid, 1)
         yield row(
             covey.DensityPeaks(), "10k x 2", "pydpc", partial(pydpc.Cluster, autoplot=False), 50
         )

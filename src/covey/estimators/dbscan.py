@@ -85,7 +85,7 @@ class DBSCAN(Clusterer):
             p=self.p,
             n_jobs=self.n_jobs,
         )
-        self._keep(result)
+        self.labels_, self.core_sample_indices_, self.known_ = result
         return self
 
     @property

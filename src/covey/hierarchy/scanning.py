@@ -26,7 +26,9 @@ def first_look(space: Space, min_samples: int, n_jobs: int | None) -> tuple[Arra
     """Reduced core distances, and the lists that come with them."""
     if len(space) == 1:
         return np.zeros(1), None
-    return kth_and_lists(space, min_samples - 1, min(_LISTED, len(space) - 1), n_jobs)
+    return kth_and_lists(
+        space, min_samples - 1, min(_LISTED if space.is_complete else 1, len(space) - 1), n_jobs
+    )
 
 
 def span_by_scanning(
@@ -35,7 +37,13 @@ def span_by_scanning(
     """Minimum spanning tree under mutual reachability: uint32 edges and reduced weights."""
     n = len(space)
     parent, settled = np.arange(n, dtype=np.uint32), np.empty(0, EDGE)
-    if space.is_complete and n > 1:
+    if not space.is_complete:  # A graph's one tile holds all its edges.
+        (tile,) = space.own_tiler.tiles(np.arange(n), np.arange(n))
+        owners = tile.owners.repeat(np.diff(tile.starts))
+        once = owners < tile.others
+        listed = _edges(owners[once], tile.others[once], tile.bounds[once], core)
+        settled = _kruskal(listed, parent, np.full(n, np.inf))
+    elif n > 1:
         lists = lists or first_look(space, 1, n_jobs)[1]
         assert lists is not None
         owners, slots = np.nonzero(lists.distances < np.inf)
@@ -44,7 +52,7 @@ def span_by_scanning(
         )
         # An edge that a point does not list is at least as long as the last that it does.
         settled = _kruskal(listed, parent, np.maximum(lists.distances[:, -1], core))
-    if len(settled) < n - 1:
+    if space.is_complete and len(settled) < n - 1:
         settled = np.concatenate([settled, _kruskal(_bridges(space, core, parent, n_jobs), parent)])
 
     apart = np.flatnonzero(parent == np.arange(n))  # These are infinitely far from each other.
@@ -104,12 +112,8 @@ def _bridges(space: Space, core: Array, component: Array, n_jobs: int | None) ->
 
     def visit(tile: Tile) -> None:
         nonlocal held
-        if tile.is_dense:
-            sides = component[tile.owners], component[tile.others]
-            edges = _lightest_between([tile], tiler.gauge, core, component, *sides)
-        else:
-            edges = _edges(tile.owners.repeat(np.diff(tile.starts)), tile.others, tile.bounds, core)
-            edges = edges[edges["one"] < edges["other"]]
+        sides = component[tile.owners], component[tile.others]
+        edges = _lightest_between([tile], tiler.gauge, core, component, *sides)
         with lock:
             found.append(edges)
             if (held := held + len(edges)) > 8 * n:  # The heaviest edge of a ring is never needed.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE, renumber
 from covey.methods import checks
 from covey.methods.canonical import lexicographic_order
@@ -62,16 +62,46 @@ def dbscan(
     component = components_within(tree, core, limit, n_jobs)
 
     outer = ~core
-    others = np.flatnonzero(outer & (totals > 1) if weights is None else outer)
-    nearest, _ = nearest_outranking(tree, outer, others, np.ones(len(others)), n_jobs, limit)
-    clusters = np.where(core, component, np.int64(NOISE))
-    clusters[others] = np.where(nearest == NONE_FOUND, NOISE, clusters[nearest])
+    borders = (outer & (totals > 1) if weights is None else outer).nonzero()[0]
+    nearest = borders
+    if len(borders):
+        nearest, _ = nearest_outranking(tree, outer, borders, np.ones(len(borders)), n_jobs, limit)
+    labels, cores, core_labels = np.empty((3, n), np.int64)
+    rows = rows.astype(np.uint32, copy=False)
+    count = _label(rows, core, component, borders, nearest, labels, cores, core_labels)
+    cores = cores[:count]
+    return DBSCANResult(labels, cores, Known(data, cores, core_labels[:count], eps))
 
-    labels, is_core = np.full(n, NOISE, np.int64), np.zeros(n, bool)
-    labels[rows], is_core[rows] = clusters, core
-    renumber(labels, np.empty(n, np.int64))
-    cores = is_core.nonzero()[0]
-    return DBSCANResult(labels, cores, Known(data, cores, labels[cores], eps))
+
+@kernel
+def _label(
+    rows: Array,
+    core: Array,
+    component: Array,
+    borders: Array,
+    nearest: Array,
+    labels: Array,
+    cores: Array,
+    core_labels: Array,
+) -> int:
+    """Fill in the labels by row, and list the core rows and their labels. Returns their count."""
+    for row in range(len(labels)):
+        labels[row], cores[row] = NOISE, 0
+    for point in range(len(rows)):
+        labels[rows[point]], cores[rows[point]] = (
+            component[point] if core[point] else NOISE,
+            core[point],
+        )
+    for index in range(len(borders)):
+        if nearest[index] != NONE_FOUND:
+            labels[rows[borders[index]]] = component[nearest[index]]
+    renumber(labels, core_labels)
+    count = 0
+    for row in range(len(labels)):
+        is_core = cores[row]
+        cores[count], core_labels[count] = row, labels[row]
+        count += is_core
+    return count
 
 
 def _index(space: Space, weights: Array | None, n_jobs: int | None) -> tuple[Index, Array]:

@@ -25,6 +25,7 @@ from covey.neighbors.scan.within import scan_components
 
 # A node's *witness* is a point known to be connected to all the chosen points in it, or one of:
 _MIXED, _EMPTY = -1, -2
+_WHOLE = np.array([ROOT])
 
 
 def components_within(tree: Index, chosen: Array, limit: float, n_jobs: int | None) -> Array:
@@ -37,7 +38,7 @@ def components_within(tree: Index, chosen: Array, limit: float, n_jobs: int | No
     n, dimension = tree.points.shape
     parent, witness = np.arange(n, dtype=np.uint32), np.full(len(tree.nodes), _MIXED)
     pieces = min(len(walk.leaf_spans(tree)), 64)
-    tops, bounds = np.array([ROOT]), [0, len(tree.leaves)]
+    tops, bounds = _WHOLE, [0, len(tree.leaves)]
     if pieces > 1:
         tops = _subtrees(tree, n // pieces)
         starts = tree.nodes["start"][tree.leaves].searchsorted(tree.nodes["start"][tops])

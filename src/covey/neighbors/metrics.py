@@ -153,10 +153,11 @@ def sums_squares(metric: Metric) -> bool:
 def reduced_limit(metric: Metric, distance: float) -> float:
     """The least reduced distance that expands to more than `distance`."""
     limit = float(metric.reduce(distance))
-    while limit > 0 and metric.expand(math.nextafter(limit, 0)) > distance:
+    expanded = math.sqrt if type(metric) is Euclidean else metric.expand
+    while limit > 0 and expanded(math.nextafter(limit, 0)) > distance:
         limit = math.nextafter(limit, 0)
     step = math.ulp(limit)
-    while limit < math.inf and metric.expand(limit) <= distance:
+    while limit < math.inf and expanded(limit) <= distance:
         limit += step
     return limit
 

@@ -5,6 +5,7 @@ A rule is a named tuple with `term(rule, total, near, reach, own, point)`. It re
 the queries' tags.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,7 +96,9 @@ def fold_within(
         work = scratch_rows(dimension + 2), walk.new_stack(tree)
         _fold(first, last, tree, rule, start, enough, *work, tags, totals)
 
-    cost = 1 + (n // 1000 if np.isnan(enough) else int(enough) // 32)  # A guess at the neighbours.
+    cost = 1 + (
+        n // 1000 if math.isnan(enough) else int(enough) // 32
+    )  # A guess at the neighbours.
     pool.run(search, walk.leaf_spans(tree, cost), n_jobs, "Densities")
     return totals
 
