@@ -13,7 +13,7 @@ _SAYINGS = {
     "disappear": "cluster {cluster} disappears",
     "merge": "cluster {cluster} merges into cluster {into}",
     "split": "cluster {cluster} splits from cluster {from}",
-    "overcrowding_start": "ALERT: overcrowding, {density:.1f} people per square metre",
+    "overcrowding_start": "ALERT: overcrowding, {density:.1f} people per square metre in {zone}",
     "overcrowding_end": "the alert ends",
 }
 
@@ -46,7 +46,8 @@ def demo(seed: int, plot: Path, page: Path) -> None:
         summary.add(report)
         story.append((positions, report))
         for event in report["events"]:
-            click.echo(f"{time:5.1f} s  {_SAYINGS[event['type']].format_map(event)}")
+            where = {"zone": f"the {event.get('zone') or 'open'}"}
+            click.echo(f"{time:5.1f} s  {_SAYINGS[event['type']].format_map(event | where)}")
     click.echo(summary)
     try:
         with files.whole_file(page) as file:

@@ -21,7 +21,7 @@ _PARTIES = (
 _JITTER_M = 0.03
 SITE = {
     "zone": [
-        {"name": "crossing", "polygon": [[19, 19], [22, 19], [22, 21.5], [19, 21.5]]},
+        {"name": "crossing", "polygon": [[18, 18], [22, 18], [22, 22], [18, 22]], "max_density": 2},
         {"name": "west arcade", "polygon": [[1, 16], [8, 16], [8, 26], [1, 26]]},
         {
             "name": "east queue",

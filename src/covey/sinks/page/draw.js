@@ -126,8 +126,8 @@ function drawPeople(pen, { people, clusters }, points, scale, inPixels) {
       const angle = Math.atan2(dy, dx), barb = (turn) => [x + dx - 8 * Math.cos(angle + turn), y + dy - 8 * Math.sin(angle + turn)];
       trace(pen, [[x, y], [x + dx, y + dy], barb(0.5), [x + dx, y + dy], barb(-0.5)], { strokeStyle: "#fff", lineWidth: 2 });
     }
-    const highest = members.get(id).reduce((least, point) => Math.min(least, point[1]), y);
-    write(pen, `#${id} · ${size}`, x, highest - radius - 6, hue(id), "center");
+    const right = members.get(id).reduce((most, point) => Math.max(most, point[0]), x);
+    write(pen, `#${id} · ${size}`, right + radius + 5, y + 4, hue(id));
   }
 }
 
