@@ -145,6 +145,10 @@ def test_damage_is_read_or_refused(target):
     check()
 
 
+def test_a_state_that_lacks_a_key_is_refused():
+    assert not attempt(state, samples(state)[0].replace(b'"box"', b'"bix"'))
+
+
 if __name__ == "__main__":
     import atheris
 

@@ -1,13 +1,14 @@
 """Overcrowding: one start and one end an episode, from density and never from cluster labels."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from covey.compute.kernel import Array
 from covey.crowd import polygons
 from covey.crowd.site import Site
+from covey.shapes import MAYBE_NUMBER, NUMBER
 from covey.stream.state import Stateful
 
 Event = dict[str, Any]
@@ -22,10 +23,21 @@ _REACH_M = 4.0
 # A dense spot by a zone is the zone's to report. If the zone stays quiet this long, it is too large
 # or ill-placed to see the spot, and the spot is reported by itself.
 _DEFERENCE_S = 5.0
+_GAUGE = {"times": [NUMBER], "readings": [NUMBER]} | dict.fromkeys(
+    ("watched_since", "alert", "calm_since"), MAYBE_NUMBER
+)
+_PLACE = NUMBER, NUMBER
+_SPOT = {
+    "box": (_PLACE, _PLACE),
+    "position": _PLACE,
+    "allowance": NUMBER,
+    "over_since": MAYBE_NUMBER,
+}
 
 
 class Alerts(Stateful):
     REMEMBERED = "zones", "spots", "n_alerts"
+    SHAPES: ClassVar = {"zones": {str: _GAUGE}, "spots": [_GAUGE | _SPOT]}
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -33,6 +45,11 @@ class Alerts(Stateful):
         self.zones: dict[str, Gauge] = {}
         self.spots: list[Gauge] = []
         self.n_alerts = 0
+
+    def _load(self, state: dict[str, Any]) -> None:
+        super()._load(state)
+        if any(len(g["times"]) != len(g["readings"]) for g in (*self.zones.values(), *self.spots)):
+            raise ValueError("a gauge's lists differ in length")
 
     def update(
         self, positions: Array, local: Array, by_zone: dict[str, float], time: float

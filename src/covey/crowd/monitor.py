@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -79,6 +79,8 @@ class Monitor(Resumable):
         "frame",
         "stale_since",
     )
+
+    SHAPES: ClassVar = {"units": str | None, "stale_since": float | None}
 
     def __init__(
         self,
@@ -186,7 +188,7 @@ class Monitor(Resumable):
         """Positions in metres, or None for pixels without a calibration."""
         if self.units is None and (fault := self.check.observe(places, time)):
             warnings.warn(f'{fault} Pass units="cm", "mm", "px" or "m".', UnitsWarning, 3)
-        if scale := METRES_PER_UNIT[self.units or "m"]:
+        if scale := METRES_PER_UNIT[checks.one_of("units", self.units or "m", METRES_PER_UNIT)]:
             return places * scale
         if calibration := self.site.calibration:
             calibration.check_cover(places[seen].max(axis=0, initial=0))

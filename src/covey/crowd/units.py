@@ -1,5 +1,7 @@
 """Noticing positions that cannot be metres, which would otherwise silence every alert."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from covey.compute.kernel import Array
@@ -19,6 +21,7 @@ class UnitCheck(Stateful):
     """Watches the first frames that show enough, and needs no ids."""
 
     REMEMBERED = "earlier", "earlier_time", "speeds", "settled"
+    SHAPES: ClassVar = {"speeds": [float]}
 
     def __init__(self) -> None:
         self.earlier = np.empty((0, 2))

@@ -4,19 +4,19 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from covey.crowd.monitor import SCHEMA, Report
 from covey.errors import InputError
+from covey.shapes import MAYBE_NUMBER, fits
 from covey.sources.opening import LONGEST_LINE
 
-# What readers of a report rely on. `float` stands for a number or null; the key `str`, for any key.
+# What readers of a report rely on.
 _SHAPE = {
-    **dict.fromkeys(("frame", "time", "count", "peak_density"), float),
+    **dict.fromkeys(("frame", "time", "count", "peak_density"), MAYBE_NUMBER),
     "source": str,
     "clusters": [{}],
     "alerts": [{}],
-    "zones": {str: {"count": float, "density": float, "level": str | None}},
+    "zones": {str: {"count": MAYBE_NUMBER, "density": MAYBE_NUMBER, "level": str | None}},
     "events": [{"type": str}],
 }
 
@@ -52,20 +52,7 @@ def parse_report(line: bytes) -> Report:
     newer = False
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         report = json.loads(line, parse_constant=int)  # which refuses NaN
-        if report["schema"] <= SCHEMA and _fits(report, _SHAPE):
+        if report["schema"] <= SCHEMA and fits(report, _SHAPE):
             return report
         newer = report["schema"] > SCHEMA
     raise InputError("It needs a newer covey." if newer else "`covey watch` wrote no such line.")
-
-
-def _fits(value: Any, shape: Any) -> bool:
-    if shape is float:
-        return value is None or abs(value) < 1e300
-    if isinstance(shape, list):
-        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
-    if not isinstance(shape, dict):
-        return isinstance(value, shape)
-    if not isinstance(value, dict):
-        return False
-    parts = dict.fromkeys(value, shape[str]) if str in shape else shape
-    return all(_fits(value[key], part) for key, part in parts.items())

@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from covey.errors import InputError
+from covey.shapes import MAYBE_NUMBER, fits
 
 _FORMAT = 1
-_ALIKE = dict.fromkeys((type(None), float, str), (type(None), float, int, str))
 
 
 class Stateful:
     """`REMEMBERED` names the attributes to save: arrays, plain data, or other such objects."""
 
     REMEMBERED: ClassVar[tuple[str, ...]] = ()
+    SHAPES: ClassVar[dict[str, Any]] = {}  # of the plain data that is not a number or a flag
 
     def _dump(self) -> dict[str, Any]:
         return {name: _dump(getattr(self, name)) for name in self.REMEMBERED}
@@ -29,14 +30,18 @@ class Stateful:
                 if array.ndim != current.ndim or not self._fits(array.shape[1:], current.shape[1:]):
                     raise ValueError(f"{name} has the wrong shape")
                 setattr(self, name, array)
-            elif type(saved) in _ALIKE.get(type(current), (type(current),)):
+            elif fits(saved, self.SHAPES.get(name, _usual(current))):
                 setattr(self, name, copy.deepcopy(saved))
             else:
-                raise TypeError(f"{name} is of the wrong type")
+                raise TypeError(f"{name} has the wrong form")
 
     def _fits(self, saved: tuple[int, ...], current: tuple[int, ...]) -> bool:
         """Whether rows of the saved shape will do. Kernels trust shapes, so this must be strict."""
         return saved == current
+
+
+def _usual(current: Any) -> Any:
+    return {bool: bool, int: int}.get(type(current), MAYBE_NUMBER)
 
 
 def _dump(value: Any) -> Any:
