@@ -285,6 +285,13 @@ def test_a_new_fit_forgets_the_old_and_pickles_predict():
     assert np.array_equal(copied.membership_vectors(B), model.membership_vectors(B))
 
 
+def test_showing_a_model_in_a_notebook_works_nothing_out():
+    model = covey.HDBSCAN(10).fit(B)
+    assert "HDBSCAN" in model._repr_html_()
+    assert "reading" not in vars(model.clustering_)
+    assert "medoids_" in dir(model)
+
+
 def plain_dbcv(X, labels):
     distance, parts = cdist(X, X), []
     for label in range(labels.max() + 1):

@@ -1,5 +1,6 @@
 """What a fitted HDBSCAN offers. Each thing is worked out when first asked for."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ from covey.methods.hdbscan.clustering import Clustering
 from covey.methods.hdbscan.membership import memberships
 from covey.methods.hdbscan.reading import Placed, Reading
 
+_ON_DEMAND: set[str] = set()
+
 
 def _on_demand(compute: Callable[[Any], Any]) -> Any:
     """A property that is kept with the fit's reading, so that a new fit cannot show a stale one."""
@@ -25,6 +28,7 @@ def _on_demand(compute: Callable[[Any], Any]) -> Any:
             kept[compute.__name__] = compute(self)
         return kept[compute.__name__]
 
+    _ON_DEMAND.add(compute.__name__)
     return property(get, doc=compute.__doc__)
 
 
@@ -44,6 +48,20 @@ class FittedHierarchy(Clusterer):
     @property
     def _reading(self) -> Reading:
         return self._clustering.reading
+
+    def __dir__(self) -> list[str]:
+        names = super().__dir__()
+        return (
+            list(names)
+            if "clustering_" in vars(self)
+            else [n for n in names if n not in _ON_DEMAND]
+        )
+
+    def _get_fitted_attr_html(self, *arguments: Any, **options: Any) -> Any:
+        """scikit-learn's notebook display reads every attribute, and medoids are quadratic."""
+        bare = copy.copy(self)
+        bare.__dict__.pop("clustering_", None)
+        return super(FittedHierarchy, bare)._get_fitted_attr_html(*arguments, **options)
 
     def _place(self, X: Any) -> Placed:
         if X is None:

@@ -101,7 +101,10 @@ class Mqtt:
         if self._flight is None or self._flight[0] is not message:
             source = quote(message["source"], ":", errors="replace")
             topic = f"{self._prefix}/{source}/{message['type']}"
-            self._flight = message, self._client.publish(topic, json.dumps(message), qos=1)
+            try:
+                self._flight = message, self._client.publish(topic, json.dumps(message), qos=1)
+            except ValueError as error:  # Such as a topic past MQTT's limit.
+                raise Refused(str(error)) from None
         try:
             self._flight[1].wait_for_publish(_TIMEOUT_S)
             if not self._flight[1].is_published():

@@ -22,6 +22,7 @@ _PROVIDERS = "CUDAExecutionProvider", "CPUExecutionProvider"
 class Yolo:
     def __init__(self, path: Path, confidence: float | None) -> None:
         self._name, self._confidence = str(path), confidence or _CONFIDENCE
+        onnxruntime.disable_telemetry_events()
         providers = [each for each in _PROVIDERS if each in onnxruntime.get_available_providers()]
         try:
             self._session = onnxruntime.InferenceSession(path, providers=providers)
