@@ -192,7 +192,11 @@ def test_kernels_run_when_no_folder_is_writable(package_copy):
 
 @pytest.mark.slow
 def test_kernels_stay_within_their_arrays(tmp_path):
-    names = "neighbors", "hdbscan", "dbscan", "kdvr", "peaks", "stream", "stream_twins", "monitor"
+    names = (
+        *("neighbors", "hdbscan", "dbscan", "kdvr", "peaks", "metrics", "after_the_fit"),
+        *("hard_inputs", "stream", "stream_twins", "monitor"),
+    )
     files = [str(Path(__file__).with_name(f"test_{name}.py")) for name in names]
-    code = f"import pytest; print(int(pytest.main(['-qx', '-p', 'no:cacheprovider', *{files}])))"
+    arguments = ["-qx", "-p", "no:cacheprovider", "-m", "not slow", *files]
+    code = f"import pytest; print(int(pytest.main({arguments})))"
     assert python(code, NUMBA_BOUNDSCHECK=1, NUMBA_CACHE_DIR=tmp_path).endswith("\n0")
