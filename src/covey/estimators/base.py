@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from covey.compute.kernel import Array
+from covey.errors import InputError
 from covey.methods.known import Known
 from covey.methods.scale import Scale
 
@@ -35,7 +36,13 @@ class Clusterer(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         table, given = _unframed(X)
-        if names is not None and given == names.tolist():
+        if names is not None and given is not None:
+            # Older scikit-learn cannot read a Polars frame's names, and would only warn.
+            if given != names.tolist():
+                raise InputError(
+                    f"The columns must be those of the fit, in the same order: {names.tolist()}, "
+                    f"not {given}."
+                )
             X = table
         elif names is not None or not _is_plain(X) or X.shape[1] != self.n_features_in_:
             X = _validated(self, X, reset=False)
