@@ -23,7 +23,7 @@ from covey.neighbors.spaces.coordinates import Coordinates
 
 # (Dimension, the most points for which Prim beats Boruvka up to that dimension), as measured by
 # `python -m benchmarks crossover`. In wide data Boruvka's threads pay off sooner.
-PRIM_LIMITS = ((4, 900), (7, 1050), (12, 1500), (48, 2000), (math.inf, 1300))
+PRIM_LIMITS = ((4, 1000), (7, 1800), (12, 2000), (48, 2400), (math.inf, 1500))
 
 
 class SpanningTree(NamedTuple):

@@ -1,5 +1,6 @@
 """An object-detection model from Hugging Face, by name or folder."""
 
+import os
 import threading
 
 import numpy as np
@@ -10,6 +11,8 @@ from covey.errors import InputError
 from covey.extras import require
 from covey.sources.detectors.tiling import Sighting
 
+# Otherwise the Hub's client reports on the machine that it runs on.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 torch = require("torch", "detect", "This detector")
 transformers = require("transformers", "detect", "This detector")
 
