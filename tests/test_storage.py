@@ -55,11 +55,12 @@ def test_weights_and_missing_rows_are_saved(tmp_path):
     assert np.array_equal(covey.load(tmp_path / "model").outlier_scores_, model.outlier_scores_)
 
 
-def test_columns_in_another_order_are_refused():
-    model = covey.HDBSCAN().fit(pl.DataFrame(B, ["a", "b"]))
+@pytest.mark.parametrize("kind", [float, int])
+def test_columns_in_another_order_are_refused(kind):
+    model = covey.HDBSCAN().fit(pl.DataFrame(B.astype(kind), ["a", "b"]))
     assert model.feature_names_in_.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="same order"):
-        model.predict(pl.DataFrame(B, ["b", "a"]))
+        model.predict(pl.DataFrame(B.astype(kind), ["b", "a"]))
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path):

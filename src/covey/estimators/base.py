@@ -4,12 +4,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from covey.compute.kernel import Array
 from covey.errors import InputError
 from covey.methods.known import Known
 from covey.methods.scale import Scale
+
+_NUMBERS: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": (np.float64, np.float32),
+    "ensure_all_finite": False,
+}
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -75,18 +81,16 @@ def _is_plain(X: Any) -> bool:
 
 
 def _unframed(X: Any) -> tuple[Any, list[str] | None]:
-    """A pandas or Polars frame of plain numbers as an array and its names. Else X and None."""
+    """A pandas or Polars frame with named columns as an array and its names. Else X and None."""
     if type(X).__name__ == "DataFrame" and type(X).__module__.startswith(("pandas", "polars")):
         names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
         are_names = all(type(name) is str for name in names) and len(set(names)) == len(names)
-        if are_names and _is_plain(table := X.to_numpy()) and table.dtype.kind == "f":
-            return table, names
+        if are_names:
+            is_ready = _is_plain(table := X.to_numpy()) and table.dtype.kind == "f"
+            return table if is_ready else check_array(X, **_NUMBERS), names
     return X, None
 
 
 def _validated(estimator: Clusterer, X: Any, reset: bool) -> Any:
     X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
-    kinds = np.float64, np.float32
-    return validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", dtype=kinds, ensure_all_finite=False
-    )
+    return validate_data(estimator, X, reset=reset, **_NUMBERS)
