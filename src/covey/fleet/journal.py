@@ -32,7 +32,7 @@ class Journal:
             )
         self._file = LineFile(path, overwrite, resume, "or --resume")
         self._folder = None
-        if path is not None and (path.is_file() or not path.exists()):
+        if path is not None and self._file.is_regular:
             self._folder = path.with_name(f"{path.name}.state")
         self._path, self._resume = path, resume
         self._unsent: dict[str, Unsent] = {}  # by source, as in its checkpoint
@@ -102,12 +102,10 @@ class Journal:
                     report["time"],
                     mark_of(report),
                 )
-        last = max(
-            saved.values(), key=lambda each: each["offset"] + len(each["lines"]), default=None
-        )
-        if last is not None and self._file.size < last["offset"] + len(last["lines"]):
-            self._file.cut(last["offset"])
-            self._file.write(last["lines"])
+        last = max(ends, key=ends.__getitem__)
+        if self._file.size < ends[last]:
+            self._file.cut(saved[last]["offset"])
+            self._file.write(saved[last]["lines"])
         else:
             self._file.cut(whole)
         unsent: Unsent = {}

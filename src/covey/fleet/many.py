@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
@@ -15,8 +14,9 @@ from covey.compute import pool
 from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE
-from covey.errors import DataWarning, InputError, NoUsableRowError
+from covey.errors import InputError, NoUsableRowError
 from covey.methods import checks
+from covey.methods.dataset import Dataset
 from covey.stream.frames import fewest_points, labels_by
 
 Result = TypeVar("Result")
@@ -74,10 +74,8 @@ def cluster_groups(
 ) -> tuple[Array, Array]:
     """Labels and probabilities from a method's function, run on each group's rows by themselves."""
     labels, probabilities = np.full(len(points), NOISE), np.zeros(len(points))
-    usable = np.flatnonzero(checks.finite_rows(points))
-    if lost := len(points) - len(usable):
-        message = f"{lost:,} of {len(points):,} rows hold NaN or infinity, and are labelled noise."
-        warnings.warn(message, DataWarning, stacklevel=2)
+    data = Dataset(points).warned()
+    usable = data.row_of(np.arange(len(data.space)))
     defaults = {name: each.default for name, each in inspect.signature(method).parameters.items()}
     fewest = fewest_points(SimpleNamespace(**defaults | settings))
     sets = [rows for rows in rows_by_label(usable, groups, groups.max() + 1) if len(rows) >= fewest]

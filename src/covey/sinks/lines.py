@@ -23,15 +23,15 @@ class LineFile:
             mends = f"Choose another name, or pass --overwrite {also}".strip()
             raise InputError(f"{path} already exists. {mends}.")
         self._path, self._append = path, append
-        self._is_regular = path is not None and (path.is_file() or not path.exists())
+        self.is_regular = path is not None and (path.is_file() or not path.exists())
         self._file: Any = sys.stdout.buffer if path is None else None
         self.size = 0
 
     def open(self) -> None:
         if self._path is None or self._file is not None:
             return
-        self._file = self._path.open("a+b" if self._is_regular else "wb", buffering=0)
-        if not self._is_regular:
+        self._file = self._path.open("a+b" if self.is_regular else "wb", buffering=0)
+        if not self.is_regular:
             return
         if sys.platform != "win32":
             import fcntl
@@ -53,7 +53,7 @@ class LineFile:
                 rest = rest[self._file.write(rest) :]
             self._file.flush()
         except OSError as error:
-            if self._is_regular:
+            if self.is_regular:
                 with contextlib.suppress(OSError):
                     self.cut(self.size)
             error.filename = self._path
