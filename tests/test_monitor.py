@@ -87,7 +87,9 @@ def test_a_zone_does_not_silence_a_crush_beside_it():
     beside = CRUSH + np.array([2.5, 0])
     found = alerts(run([CRUSH] * 30 + [beside] * 120, zone()))
     assert [event[1:] for event in found] == [("start", "door"), ("end", "door"), ("start", None)]
-    assert alerts(run([beside] * 80, zone(max_density=9))) == [(5.5, "start", None)]
+    assert alerts(run([beside] * 80, zone(max_density=9))) == [(0.5, "start", None)]
+    assert alerts(run([beside] * 80, zone())) == [(3.5, "start", None)]
+    assert found[1][0] == found[2][0]
 
 
 def test_pandas_missing_values():
@@ -99,8 +101,36 @@ def test_pandas_missing_values():
 def test_zones_leave_no_crush_unwatched():
     hall = zone(polygon=[[0, 0], [30, 0], [30, 30], [0, 30]])
     assert alerts(run([CRUSH + 20] * 80, zone())) == [(0.5, "start", None)]
-    assert alerts(run([CRUSH] * 80, hall)) == [(5.5, "start", None)]
+    assert alerts(run([CRUSH] * 80, hall)) == [(0.5, "start", None)]
     assert alerts(run([CRUSH] * 80, zone(max_density=9))) == []
+
+
+def square(side):
+    return zone(polygon=[[0, 0], [side, 0], [side, side], [0, side]])
+
+
+def test_a_short_crush_in_a_nearly_full_zone_is_reported_late_and_not_lost():
+    busy = lattice(7, 0.6)
+    reports = run([np.r_[busy, CRUSH[:10] + 1]] * 12 + [busy] * 80, square(4.2))
+    assert alerts(reports) == [(3.5, "start", None), (pytest.approx(6.6), "end", None)]
+    assert reports[35]["events"][-1]["density"] == pytest.approx(reports[0]["peak_density"], 0.01)
+
+
+def test_a_zones_alert_lasts_while_a_crush_is_left_in_it():
+    reports = run([lattice(10, 0.4)] * 20 + [CRUSH] * 100 + [EMPTY] * 50, square(4))
+    (_, _, where), (end, kind, _) = alerts(reports)
+    assert (where, kind, end > 15) == ("door", "end", True)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 8), st.integers(-6, 6), st.integers(1, 12)), max_size=5),
+    st.integers(1, 6),
+)
+def test_a_zone_loses_no_alert_and_delays_none_by_over_3_s(crowds, side):
+    frames = [lattice(n, 0.4, x) for n, x, length in crowds for _ in range(length)] + [EMPTY] * 13
+    zoned = run(frames, square(side), 0.25)
+    for time, kind, _ in alerts(run(frames, None, 0.25)):
+        assert kind == "end" or any(r["alerts"] for r in zoned if 0 <= r["time"] - time <= 3)
 
 
 BOXES = np.array([[x - 10, y - 50, x + 10, y] for x, y in [*IMAGE, (400, 500)]], float)
@@ -232,6 +262,15 @@ def test_a_real_crush_is_one_cluster_and_one_timely_alert(site, faults):
     packed = [report for report in reports if report["peak_density"] >= 4]
     assert np.mean([max(c["size"] for c in r["clusters"]) / r["count"] for r in packed]) >= 0.95
     assert not any(report["groups"] for report in packed)
+
+
+@pytest.mark.parametrize("side", [3, 4, 6])
+def test_no_zone_gives_the_all_clear_during_a_real_crush(side):
+    research_data("crowds/dense")
+    monitor = covey.Monitor(square(side))
+    frames = scenes.load_dense("040_c_56_h-.txt")
+    reports = [monitor.update(f.positions + np.array([side / 2, 0]), f.time) for f in frames]
+    assert all(report["alerts"] for report in reports if 3.6 <= report["time"] <= 52)
 
 
 def test_free_flow_and_streets_raise_no_alert():

@@ -20,9 +20,9 @@ Gauge = dict[str, Any]
 _WINDOW_S, _RELEASE, _CALM_S = 1.0, 0.8, 3.0
 # Dense people this near each other are one episode.
 _REACH_M = 4.0
-# A dense spot by a zone is the zone's to report. If the zone stays quiet this long, it is too large
-# or ill-placed to see the spot, and the spot is reported by itself.
-_DEFERENCE_S = 5.0
+# A zone that so few more people would fill may be about to report the dense spot at it. The spot
+# waits this long for that, so that the episode has one alert, under the zone's name.
+_FEW_PEOPLE, _WAIT_S = 30, 3.0
 _GAUGE = {"times": [NUMBER], "readings": [NUMBER]} | dict.fromkeys(
     ("watched_since", "alert", "calm_since"), MAYBE_NUMBER
 )
@@ -31,7 +31,8 @@ _SPOT = {
     "box": (_PLACE, _PLACE),
     "position": _PLACE,
     "allowance": NUMBER,
-    "over_since": MAYBE_NUMBER,
+    "waiting_since": MAYBE_NUMBER,
+    "peak": NUMBER,
 }
 
 
@@ -55,30 +56,24 @@ class Alerts(Stateful):
         self, positions: Array, local: Array, by_zone: dict[str, float], time: float
     ) -> list[Event]:
         """`local` is the density around each person."""
-        events = []
+        spots, events, nearly_full = self._read_spots(positions, local, time), [], set()
+        limit = self._site.max_density
+        crushes = [s["position"] for s, mean in spots if mean >= limit and s["alert"] is None]
         for zone in self._site.zones:
             gauge = self.zones.get(zone.name) or self.zones.setdefault(zone.name, _new_gauge())
             mean = _read(gauge, by_zone[zone.name], time)
-            events += self._switch(gauge, mean, zone.max_density, time, {"zone": zone.name})
-
-        if not self.spots and local.max(initial=0) < self._site.max_density * _RELEASE:
-            return events
-
-        # Inside a zone that allows more than the site does, density counts for that much less.
-        limit, allowance = self._site.max_density, np.ones(len(local))
-        for zone in self._site.zones:
-            if zone.max_density > limit:
-                inside = polygons.inside(zone.polygon, positions)
-                allowance[inside] = np.maximum(allowance[inside], zone.max_density / limit)
-        load = local / allowance
-        unclaimed = load >= limit * _RELEASE
-        spots, self.spots = self.spots, []
-        while spots or unclaimed.any():
-            spot = spots.pop(0) if spots else _new_spot(positions[(load * unclaimed).argmax()])
-            reading = _claim(spot, positions, load, allowance, unclaimed)
-            events += self._judge_spot(spot, _read(spot, reading, time), time)
-            hot = max(spot["readings"]) >= limit * _RELEASE
-            if spot["alert"] is not None or hot:
+            if crushes and polygons.inside(zone.polygon, np.array(crushes)).any():
+                gauge["calm_since"] = None  # A zone can thin out around a crush.
+            changes = self._switch(gauge, mean, zone.max_density, time, {"zone": zone.name})
+            events += changes
+            # A zone that has just ended its alert is not waited for: that would leave a gap.
+            if (zone.max_density - mean) * zone.area <= _FEW_PEOPLE and not changes:
+                nearly_full.add(zone.name)
+        self.spots = []
+        for spot, mean in spots:
+            events += self._judge_spot(spot, mean, nearly_full, time)
+            is_open = spot["alert"] is not None or spot["waiting_since"] is not None
+            if is_open or max(spot["readings"]) >= limit * _RELEASE:
                 self.spots.append(spot)
         return events
 
@@ -95,20 +90,52 @@ class Alerts(Stateful):
         for gauge in *self.zones.values(), *self.spots:
             gauge["calm_since"] = None
 
-    def _judge_spot(self, spot: Gauge, mean: float, time: float) -> list[Event]:
-        beside = [z for z in self._site.zones if _touch(spot["box"], self._zone_boxes[z.name], 1.0)]
+    def _read_spots(self, positions: Array, local: Array, time: float) -> list[tuple[Gauge, float]]:
+        """The known dense spots and any new ones, each with its mean density."""
         limit = self._site.max_density
-        is_reported = any(self.zones[zone.name]["alert"] is not None for zone in beside)
-        if is_reported and spot["alert"] is None:  # If it drifts off, it must be dense by itself.
-            del spot["times"][:-1], spot["readings"][:-1]
-            spot["watched_since"] = time
-        if mean < limit or is_reported:
-            spot["over_since"] = None
-        elif spot["over_since"] is None:
-            spot["over_since"] = time
-        waited = spot["over_since"] is not None and time - spot["over_since"] >= _DEFERENCE_S
-        if beside and spot["alert"] is None and not waited:
+        if not self.spots and local.max(initial=0) < limit * _RELEASE:
             return []
+        # Inside a zone that allows more than the site does, density counts for that much less.
+        allowance = np.ones(len(local))
+        for zone in self._site.zones:
+            if zone.max_density > limit:
+                inside = polygons.inside(zone.polygon, positions)
+                allowance[inside] = np.maximum(allowance[inside], zone.max_density / limit)
+        load = local / allowance
+        unclaimed = load >= limit * _RELEASE
+        known, found = list(self.spots), []
+        while known or unclaimed.any():
+            spot = known.pop(0) if known else _new_spot(positions[(load * unclaimed).argmax()])
+            was_reported = self._is_reported(spot)
+            reading = _claim(spot, positions, load, allowance, unclaimed)
+            if was_reported and not self._is_reported(spot):  # It must now be dense by itself.
+                spot.update(_new_gauge())
+            found.append((spot, _read(spot, reading, time)))
+        return found
+
+    def _zones_at(self, spot: Gauge) -> list[str]:
+        return [name for name, box in self._zone_boxes.items() if _touch(spot["box"], box, 1.0)]
+
+    def _is_reported(self, spot: Gauge) -> bool:
+        """Whether a zone's open alert stands for this spot."""
+        gauges = (self.zones[name] for name in self._zones_at(spot) if name in self.zones)
+        return spot["alert"] is None and any(gauge["alert"] is not None for gauge in gauges)
+
+    def _judge_spot(
+        self, spot: Gauge, mean: float, nearly_full: set[str], time: float
+    ) -> list[Event]:
+        limit = self._site.max_density
+        if self._is_reported(spot):
+            spot["waiting_since"] = None
+            return []
+        if spot["alert"] is None and spot["waiting_since"] is None and mean >= limit:
+            spot["waiting_since"], spot["peak"] = time, mean
+        if spot["waiting_since"] is not None:
+            mean = spot["peak"] = max(spot["peak"], mean)  # It is reported even if it has passed.
+            is_early = time - spot["waiting_since"] < _WAIT_S
+            if is_early and nearly_full.intersection(self._zones_at(spot)):
+                return []
+            spot["waiting_since"] = None
         return self._switch(spot, mean, limit, time, {"zone": None, "position": spot["position"]})
 
     def _switch(
@@ -140,7 +167,12 @@ def _new_gauge() -> Gauge:
 
 
 def _new_spot(position: Array) -> Gauge:
-    return _new_gauge() | {"box": _box(position[None]), "allowance": 1.0, "over_since": None}
+    return _new_gauge() | {
+        "box": _box(position[None]),
+        "allowance": 1.0,
+        "waiting_since": None,
+        "peak": 0.0,
+    }
 
 
 def _read(gauge: Gauge, density: float, time: float) -> float:
