@@ -238,3 +238,21 @@ def test_resume_refuses_what_has_changed(command, limit):
     write_crush("in.jsonl", 600, seed=1)
     assert "not the recording" in command(*arguments).err
     assert Path("out.jsonl").read_text() == before
+
+
+def test_resume_refuses_a_change_deep_in_what_it_has_read_and_no_other(command):
+    arguments = "watch", write_crush("in.jsonl"), *SITE, "-o", "out.jsonl", "--resume"
+    command(*arguments, "--limit", 250)
+    frames = list(crush())
+    Path("in.jsonl").write_text("".join(frames[:230] + frames[240:]))
+    assert "not the recording" in command(*arguments).err
+    Path("in.jsonl").write_text("".join(frames[:280] + frames[290:]))
+    assert (command(*arguments).status, len(reports("out.jsonl"))) == (0, 290)
+
+
+def test_a_pipe_whose_clock_starts_again_is_resumed(command):
+    for _ in range(2):
+        with cameras.covey("watch", "-", "-o", "out.jsonl", "--resume", stdin=PIPE) as run:
+            run.communicate("".join(crush(3)))
+    times = [line["time"] for line in reports("out.jsonl") if line["count"]]
+    assert times == [0, 0.1, 0.2, 0.24, 0.34, 0.44]

@@ -146,7 +146,7 @@ def test_damage_is_read_or_refused(target):
 
 
 def test_a_state_that_lacks_a_key_is_refused():
-    assert not attempt(state, samples(state)[0].replace(b'"box"', b'"bix"'))
+    assert not attempt(state, samples(state)[0].replace(b'"cells"', b'"calls"'))
 
 
 if __name__ == "__main__":

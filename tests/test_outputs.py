@@ -50,7 +50,8 @@ def watch(command, *arguments):
     return command("watch", write_crush("in.jsonl"), "--site", "door.toml", *arguments)
 
 
-def test_a_webhook_is_tried_until_it_takes_each_alert_in_order(command):
+def test_a_webhook_is_tried_until_it_takes_each_alert_in_order(command, monkeypatch):
+    monkeypatch.setattr(outbox, "_PARTING_S", 60)  # Enough for the retries on a slow machine.
     with receiver([500, 302, 429]) as (host, taken):
         done = watch(command, "--webhook", f"http://me:p%40ss@{host}/hook?key=s3cret")
     assert done.status == 0

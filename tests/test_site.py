@@ -114,3 +114,25 @@ def test_voronoi_density_agrees_with_pedpy(n):
     ours = monitor.update(points, 0)["zones"]["door"]["density"]
     assert ours == pytest.approx(theirs["density"].iloc[0], abs=1e-6)
     assert monitor.update([], 1)["zones"]["door"]["density"] == 0
+
+
+@pytest.mark.parametrize(
+    "outline",
+    [[[0, 0], [4, 4], [4, 0], [1, 1], [0, 2]], [[0, 0], [1, 1], [3, 3], [3, -1], [1, 1], [0, 2]]],
+)
+def test_an_outline_that_crosses_itself_at_a_corner_is_refused(outline):
+    with pytest.raises(covey.InputError, match="crosses itself"):
+        covey.Site.from_dict(zone(polygon=outline))
+
+
+def test_an_outline_may_run_out_to_a_pillar_and_back():
+    outline = [*SQUARE, [0, 0], [0.5, 0.5], [0.5, 1.5], [1.5, 1.5], [1.5, 0.5], [0.5, 0.5]]
+    site = zone(polygon=outline, density="voronoi") | {"walkable": outline}
+    report = covey.Monitor(site).update([[0.2, 1], [1.8, 1]], 0)
+    assert report["zones"]["door"]["density"] == pytest.approx(2 / 3)
+
+
+def test_a_zone_in_pixels_beside_a_calibration_is_refused():
+    with pytest.raises(covey.InputError, match="looks like pixels"):
+        covey.Site.from_dict(calibration() | zone(polygon=IMAGE))
+    assert covey.Site.from_dict(calibration() | zone(polygon=np.add(SQUARE, 30).tolist())).zones

@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -176,3 +177,43 @@ def test_unclear_times_are_refused(tmp_path, times, message):
     (path := tmp_path / "in.csv").write_text("time,x,y\n" + "".join(f"{t},1,2\n" for t in times))
     with pytest.raises(covey.InputError, match=message):
         list(read_tracks(path))
+
+
+@pytest.mark.parametrize("block_size", [30, 10**6])
+@pytest.mark.parametrize("by_person", [False, True])
+def test_times_of_day_go_on_past_midnight(tmp_path, monkeypatch, block_size, by_person):
+    monkeypatch.setattr(tracks, "_BLOCK_SIZE", block_size)
+    clock = [f"23:{m:02}:{s:02}" for m in range(55, 60) for s in range(60)] + [
+        "00:00:00",
+        "0:00:01",
+    ]
+    rows = [(time, person) for time in clock for person in (1, 2)]
+    rows.sort(key=lambda row: row[1] * by_person)
+    (path := tmp_path / "in.csv").write_text(
+        "time,id,x,y\n" + "".join(f"{time},{person},{person},0\n" for time, person in rows)
+    )
+    assert [(f.time, len(f.ids)) for f in read_tracks(path)] == [(s, 2) for s in range(302)]
+
+
+@pytest.mark.parametrize("days", [("2027-01-30", "2027-01-31"), ("30/01/2027", "31/01/2027")])
+def test_a_column_of_dates_keeps_days_apart(tmp_path, days):
+    (path := tmp_path / "in.csv").write_text(
+        "Date,Time,x,y\n" + "".join(f"{day},10:00:0{s},1,2\n" for day in days for s in (0, 1))
+    )
+    assert [frame.time for frame in read_tracks(path)] == [0, 1, 86_400, 86_401]
+    moments = [datetime.datetime(2027, 1, day, 10) for day in (30, 31)]
+    columns = {"date": [m.date() for m in moments], "time": [m.time() for m in moments]}
+    pl.DataFrame(columns | {"x": 1, "y": 2}).write_parquet(tmp_path / "in.parquet")
+    assert [frame.time for frame in read_tracks(tmp_path / "in.parquet")] == [0, 86_400]
+
+
+def test_moments_that_would_be_merged_are_refused(command):
+    people = np.random.default_rng(0).uniform(0, 9, (6, 2))
+    steps = [(step, x + step / 12, y) for step in range(80) for x, y in people]
+    for header, clock, message in [
+        ("time", lambda step: step // 16, "again and again"),
+        ("time,frame", lambda step: f"{step / 16},{step % 40}", "2.5 s apart"),
+    ]:
+        rows = "".join(f"{clock(step)},{x},{y}\n" for step, x, y in steps)
+        Path("in.csv").write_text(f"{header},x,y\n{rows}")
+        assert message in command("watch", "in.csv").err

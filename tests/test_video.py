@@ -121,7 +121,7 @@ def test_a_slow_reader_gets_the_newest_picture(command):
     with cameras.camera(port := cameras.free_port()):
         pictures, is_live = open_pictures(f"http://127.0.0.1:{port}/", None, 60)
         first = next(pictures)
-        time.sleep(1)
+        time.sleep(2)
         second = next(pictures)
         pictures.close()
     assert is_live

@@ -10,7 +10,7 @@ from covey.errors import DataWarning, InputError
 # Points that span less of the picture than this place the rest of it badly: four on an 80 x 40
 # patch, clicked to 2 pixels, misjudge distances by about a fifth.
 _LEAST_COVER = 0.08
-_GREATEST_MISFIT_M = 0.5
+_GREATEST_MISFIT_M, _FAR_M = 0.5, 50.0
 
 
 class Calibration:
@@ -63,6 +63,13 @@ class Calibration:
                 "Pick its points on this picture, and give calibration.size."
             )
         self.check_cover(size)
+
+    def looks_like_pixels(self, polygon: Array) -> bool:
+        """Whether a polygon would fit the picture, and is far from the floor in it."""
+        low, high = self.floor.min(axis=0), self.floor.max(axis=0)
+        gap = np.maximum(polygon.min(axis=0) - high, low - polygon.max(axis=0)).max()
+        fits = polygon.min() >= 0 and polygon.max() <= 2 * self.image.max()
+        return bool(fits and gap > max(_FAR_M, 3 * (high - low).max()))
 
     def check_cover(self, corner: Array) -> None:
         """Warn, once, if the points are a small part of a picture that reaches to `corner`."""

@@ -166,7 +166,7 @@ class Monitor(Resumable):
         """
         time = self.time if time is None else max(next_time(time, None), self.time or -math.inf)
         self.stale_since = math.inf if time is None else time
-        self.alerts.interrupt()
+        overdue = self.alerts.interrupt()
         self.follower.interrupt()
         unknown = dict.fromkeys(("count", "density", "level", "flow"))
         return {
@@ -179,7 +179,7 @@ class Monitor(Resumable):
             "clusters": [],
             "groups": [],
             "zones": {zone.name: unknown.copy() for zone in self.site.zones},
-            "events": [{"type": "feed_stale", "reason": reason}],
+            "events": [*overdue, {"type": "feed_stale", "reason": reason}],
             "people": None,
             "alerts": self.alerts.open(),
         }

@@ -1,5 +1,7 @@
 """Simple polygons, as arrays of corners."""
 
+import math
+
 import numpy as np
 
 from covey.compute.kernel import Array, kernel
@@ -15,7 +17,20 @@ def crosses_itself(polygon: Array) -> bool:
     offsets = polygon[None] - polygon[:, None]
     sides = np.sign(edges[:, None, 0] * offsets[..., 1] - edges[:, None, 1] * offsets[..., 0])
     straddles = sides * np.roll(sides, -1, axis=1) < 0  # Edge j has an end on each side of edge i.
-    return bool((straddles & straddles.T).any())
+    # Crossing exactly at a corner straddles nothing, but turns part of the area inside out.
+    return bool((straddles & straddles.T).any()) or not math.isclose(
+        area(polygon), _enclosed(polygon - polygon[0]), abs_tol=1e-9 * np.ptp(offsets) ** 2
+    )
+
+
+def _enclosed(polygon: Array) -> float:
+    """The area that `inside` finds, summed over the level strips between the corners."""
+    (x0, y0), (x1, y1) = polygon.T, np.roll(polygon, -1, axis=0).T
+    levels = np.unique(y0)
+    y = (levels[1:, None] + levels[:-1, None]) / 2
+    spans = (y0 < y) != (y1 < y)
+    cuts = np.sort(np.where(spans, x0 + (x1 - x0) * (y - y0) / np.where(spans, y1 - y0, 1), np.nan))
+    return float(np.nansum(np.diff(cuts)[:, ::2], axis=1) @ np.diff(levels))
 
 
 def inside(polygon: Array, points: Array) -> Array:
@@ -35,6 +50,25 @@ class Polygons:
         totals = np.zeros((len(self._ends) - 1, values.shape[1]))
         _add_inside(self._corners, self._ends, points, values, np.empty(len(points), bool), totals)
         return totals
+
+    def near(self, points: Array, margin: float) -> Array:
+        """Which polygons have one of the points inside, or within `margin` of an edge."""
+        found = self.totals(points, np.ones((len(points), 1)))[:, 0] > 0
+        _add_bordering(self._corners, self._ends, points, margin, found)
+        return found
+
+
+@kernel
+def _add_bordering(corners: Array, ends: Array, points: Array, margin: float, found: Array) -> None:
+    for polygon in range(len(found)):
+        outline = corners[ends[polygon] : ends[polygon + 1]]
+        for corner in range(0 if found[polygon] else len(outline)):
+            x0, y0 = outline[corner - 1, 0], outline[corner - 1, 1]
+            dx, dy = outline[corner, 0] - x0, outline[corner, 1] - y0
+            for point in range(len(points)):
+                x, y = points[point, 0] - x0, points[point, 1] - y0
+                along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-300), 0.0), 1.0)
+                found[polygon] |= (x - along * dx) ** 2 + (y - along * dy) ** 2 <= margin**2
 
 
 @kernel

@@ -94,6 +94,12 @@ class Site:
             size = _points([table["size"]], "calibration.size")[0] if "size" in table else None
             image, floor = (_points(table[key], f"calibration.{key}") for key in ("image", "floor"))
             calibration = Calibration(image, floor, size)
+            for zone in zones:
+                if calibration.looks_like_pixels(zone.polygon):
+                    raise InputError(
+                        f"polygon of zone {zone.name!r} lies far from the calibrated floor, and "
+                        "looks like pixels. With a calibration, give it in metres."
+                    )
         walkable = _polygon(top["walkable"], "walkable") if "walkable" in top else None
         obstacles = list_of(top.get("obstacles", []), "obstacles", "of polygons")
         return cls(

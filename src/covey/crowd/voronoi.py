@@ -1,5 +1,7 @@
 """Voronoi density: each person is spread over the part of the floor that is nearest to them."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.compute.kernel import Array
@@ -9,11 +11,16 @@ from covey.extras import require
 shapely = require("shapely", "voronoi", "Voronoi density")
 
 
+def _shape(corners: Any) -> Any:
+    """An outline may touch itself, as when it runs out to a pillar and back. GEOS refuses that."""
+    return shapely.make_valid(shapely.Polygon(corners), method="structure", keep_collapsed=False)
+
+
 class VoronoiDensity:
     def __init__(self, site: Site) -> None:
-        obstacles = shapely.union_all([shapely.Polygon(corners) for corners in site.obstacles])
-        self._floor = shapely.Polygon(site.walkable).difference(obstacles)
-        self._zones = {z.name: shapely.Polygon(z.polygon) for z in site.zones if z.voronoi}
+        obstacles = shapely.union_all(list(map(_shape, site.obstacles)))
+        self._floor = _shape(site.walkable).difference(obstacles)
+        self._zones = {z.name: _shape(z.polygon) for z in site.zones if z.voronoi}
         self._watched = shapely.union_all(list(self._zones.values()))
         shapely.prepare([self._floor, self._watched, *self._zones.values()])
 

@@ -6,6 +6,7 @@ from typing import Any
 from covey.crowd.monitor import Report
 from covey.errors import InputError
 from covey.fleet.feeds import Feed
+from covey.sources.frame import Frame
 
 CHANGED = "{} is not the recording that the report was made from, or its settings have changed."
 _HEAD_BYTES = 65_536
@@ -19,6 +20,12 @@ def origin_of(feed: Feed, size: int = _HEAD_BYTES) -> dict[str, Any] | None:
         head = file.read(size)
     settings = {"every": feed.every, "fps": feed.fps, "units": feed.units}
     return {"size": len(head), "crc": zlib.crc32(head), **settings}
+
+
+def with_frame(digest: int, item: Any) -> int:
+    """A checksum of the frames so far, and this one. Decoders may differ on a picture's pixels."""
+    digest = zlib.crc32(f"{item.number} {item.time or 0:.6f}".encode(), digest)
+    return zlib.crc32(item.positions.tobytes(), digest) if isinstance(item, Frame) else digest
 
 
 def check_same(feed: Feed, saved: dict[str, Any] | None, alerts: list[dict[str, Any]]) -> None:

@@ -32,3 +32,4 @@ def warm_monitor() -> None:
         for time, positions in islice(simulator.simulate(), 12):
             crowd = np.concatenate([positions[::2] + 50 * n for n in range(repeats**2)])
             monitor.update(crowd, time, np.arange(len(crowd)) if has_ids else None)
+    Monitor(simulator.SITE, units="m").update(np.indices((5, 5)).reshape(2, -1).T / 3, 0)  # a crush

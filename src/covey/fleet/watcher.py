@@ -14,7 +14,7 @@ from covey.crowd.monitor import Monitor, Report
 from covey.crowd.summary import Summary
 from covey.errors import InputError, MissingExtraError
 from covey.fleet.feeds import Feed
-from covey.fleet.origins import CHANGED, check_same, mark_of, origin_of
+from covey.fleet.origins import CHANGED, check_same, mark_of, origin_of, with_frame
 from covey.fleet.turns import Pacer, Turns
 from covey.sinks.reports import encode_report, is_urgent
 from covey.sources import addresses
@@ -31,6 +31,8 @@ _BATCH_S = 0.05
 # State is saved this often, and at once after an alert. A recording can be gone over again, but a
 # live source cannot, so it is saved sooner when its clusters have changed.
 _SAVING_S, _SOONER_S = 10.0, 1.0
+# Earlier times than this count from a pipe's start, and later ones from 1970.
+_UNIX_TIMES_S = 1e9
 _recordings, _single_frames = Turns(), Turns()
 
 
@@ -71,7 +73,8 @@ class Watcher:
             threading.Lock(),
         )
         self._draw: Any = None
-        self._is_live, self._is_complete, self._is_restart = False, False, start.is_restart
+        self._digest = 0  # of a recording's frames so far
+        self._is_live = self._is_complete = False
         self._saved_at, self._has_news = time.monotonic(), False
         is_file = feed.path is not None and os.path.isfile(feed.path)  # noqa: PTH113
         self._is_track_file = is_file and not addresses.is_video(feed.address)
@@ -123,7 +126,7 @@ class Watcher:
     def _state(self) -> dict[str, Any]:
         self._saved_at, self._has_news = time.monotonic(), False
         state = {"monitor": self._monitor.state(), "summary": self._summary.state()}
-        return state | {"origin": origin_of(self._feed)}
+        return state | {"origin": origin_of(self._feed), "digest": self._digest}
 
     def _watch(self, start: Start) -> Iterator[Report]:
         feed, monitor, summary = self._feed, self._monitor, self._summary
@@ -138,6 +141,7 @@ class Watcher:
                 self._catch_up(items, start)
             elif start.is_restart:
                 monitor.frame += start.lines
+                items = _going_on(items, monitor)
                 monitor.time = monitor.time if start.time is None else start.time
                 yield self._counted(monitor.feed_stale(None, "covey was restarted"))
             while summary.frames < (feed.limit or math.inf):
@@ -152,8 +156,11 @@ class Watcher:
     def _catch_up(self, items: Iterator[Any], start: Start) -> None:
         """Pass over the frames in the saved state, and go over those reported since in silence."""
         for item in islice(items, self._summary.frames):
+            self._digest = with_frame(self._digest, item)
             if self._feed.detector == MOTION and not isinstance(item, Frame):
                 self._detect(item.rgb())  # It learns the background as it goes.
+        if start.state is not None and start.state.get("digest") != self._digest:
+            raise InputError(CHANGED.format(self._feed.name))
         mark = None
         for item in islice(items, start.lines):
             mark = mark_of(self._counted(self._report(item)))
@@ -195,9 +202,10 @@ class Watcher:
         return items
 
     def _report(self, item: Any) -> Report:
+        if not self._is_live:
+            self._digest = with_frame(self._digest, item)
         if isinstance(item, Frame):
-            least = self._monitor.frame + 1 if self._is_live and self._is_restart else -math.inf
-            return self._update(item, int(max(item.number, least)))  # A new pipe counts from 0.
+            return self._update(item, item.number)
         image = item.rgb()
         if self._feed.site.calibration:
             self._feed.site.calibration.check_picture(image.shape[1], image.shape[0])
@@ -225,3 +233,18 @@ class Watcher:
             for cluster in report["clusters"]:
                 cluster["age"] = None
         return report
+
+
+def _going_on(items: Iterator[Any], monitor: Monitor) -> Iterator[Any]:
+    """A new pipe may count frames and seconds from 0 again. They go on from the monitor's."""
+    shift = None
+    for item in items:
+        if not isinstance(item, Frame):
+            yield item
+            continue
+        if shift is None:
+            last = monitor.time or 0
+            has_restarted = item.time is not None and item.time < min(last, _UNIX_TIMES_S)
+            shift = last + 1 / _NOMINAL_FPS - (item.time or 0) if has_restarted else 0.0
+        moment = None if item.time is None else item.time + shift
+        yield item._replace(number=max(item.number, monitor.frame + 1), time=moment)

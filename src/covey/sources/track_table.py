@@ -29,6 +29,7 @@ _ROLES = {
     "height": "(bb )?height",
     "conf": "conf",
     "time": r"(t|time|timestamp|datetime)( (s|sec|seconds|ms))?|seconds",
+    "date": "date",
     "frame": r"fr|frame( ?(id|no|number|index))?",
     "id": r"((person|pers|ped|pedestrian|track|tracker|agent|object) ?)?id|person|track",
 }
@@ -51,6 +52,7 @@ _DAYS = (
 _HOURS = "%H:%M:%S%.f", "%I:%M:%S%.f %p"
 # A spreadsheet stores a time as days since 1900. These are the years 2000 to 2100.
 _SERIAL_DAYS = 36_526, 73_050
+_DAY_US = 86_400_000_000
 
 
 class Rows(NamedTuple):
@@ -83,6 +85,7 @@ class TrackFormat:
                 f"{', '.join(table.names)}."
             )
         self._origin: Any = None
+        self._start_us, self._last_us = 0, None  # Times of day go on from block to block.
         self.units = "px" if self.has_boxes else _stated_units(table, self._column["x"])
         self.fps = _stated_fps(table)
         if self._names is _OBSMAT:
@@ -126,9 +129,31 @@ class TrackFormat:
                 fault = "looks like a spreadsheet's count of days. Format the column as a time"
                 table.reject(column, np.ones(len(values), bool), fault)
             return values / 1000 if words(table.names[column])[-1] == "ms" else as_seconds(values)
-        cells = _clock_times(table, column)
+        is_duration = table.cells.dtypes[column] == pl.Duration
+        is_time_of_day = not is_duration and _text(table, column).str.contains(r"^\d+:").all()
+        if is_time_of_day and "date" in self._column:
+            days = _text(table, self._column["date"]).str.replace(r"[ T]00:00:00(\.0*)?$", "")
+            table.reject(
+                self._column["date"], days.fill_null("").eq("").to_numpy(), "is not a date"
+            )
+            cells = _parse_clock(table, column, days + " " + _text(table, column))
+            is_time_of_day = False
+        else:
+            cells = _clock_times(table, column)
+        fault = "is neither seconds nor a time like the others, such as 2027-01-31T14:05:00"
+        table.reject(column, cells.is_null().to_numpy(), fault)
         self._origin = cells.min() if self._origin is None else self._origin
-        return (cells - self._origin).dt.total_microseconds().to_numpy() / 1e6
+        micros = (cells - self._origin).dt.total_microseconds().to_numpy()
+        return (self._over_midnight(micros) if is_time_of_day else micros) / 1e6
+
+    def _over_midnight(self, micros: Array) -> Array:
+        """A jump of over 20 hours from one row to the next passes midnight."""
+        before = micros[0] if self._last_us is None else self._last_us
+        micros = np.unwrap(np.append(before, micros), _DAY_US * 5 // 6, period=_DAY_US)[1:]
+        if self._last_us is None:  # The earliest may be the evening's, and not the first's.
+            self._start_us = micros.min()
+        self._last_us = micros[-1]
+        return micros - self._start_us
 
 
 def as_seconds(times: Any) -> Any:
@@ -174,16 +199,15 @@ def _clock_times(table: Table, column: int) -> pl.Series:
     cells = table.cells.to_series(column)
     if cells.dtype == pl.Time:
         cells = cells.cast(pl.Duration)
-    if not cells.dtype.is_temporal():
-        cells = _parse_clock(table, column)
-    fault = "is neither seconds nor a time like the others, such as 2027-01-31T14:05:00"
-    table.reject(column, cells.is_null().to_numpy(), fault)
-    return cells
+    return cells if cells.dtype.is_temporal() else _parse_clock(table, column, _text(table, column))
 
 
-def _parse_clock(table: Table, column: int) -> pl.Series:
+def _text(table: Table, column: int) -> pl.Series:
+    return table.cells.to_series(column).cast(pl.String).str.strip_chars()
+
+
+def _parse_clock(table: Table, column: int, text: pl.Series) -> pl.Series:
     """By the spelling that most cells fit. If two do, they must agree on the time that passes."""
-    text = table.cells.to_series(column).cast(pl.String).str.strip_chars()
     iso = text.str.replace(" ", "T", literal=True)
     zoned = iso.str.contains(r"(Z|[-+]\d\d:?\d\d)$")
     readings = [(iso if zoned.any() else iso + "Z").str.to_datetime("%+", strict=False)]
@@ -204,7 +228,7 @@ def _parse_clock(table: Table, column: int) -> pl.Series:
 
 def _ids(table: Table, column: int) -> Array:
     """Integers if all ids are whole numbers, however spelt, and otherwise text. Blanks are None."""
-    text = table.cells.to_series(column).cast(pl.String).str.strip_chars().replace("", None)
+    text = _text(table, column).replace("", None)
     if text.str.contains(r"^0\d").any():
         return text.to_numpy()
     ids = text.str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)

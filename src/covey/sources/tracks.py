@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from covey.compute import progress
-from covey.errors import DataWarning
+from covey.errors import DataWarning, InputError
 from covey.methods.checks import finite_rows
 from covey.sources.frame import Frame
 from covey.sources.json_lines import json_frames
@@ -19,6 +19,8 @@ from covey.sources.track_table import Rows, TrackFormat
 _BLOCK_SIZE = 4_000_000
 # MOT text has no line for a frame with nobody in it. A longer gap than this is a break instead.
 _LONGEST_EMPTY_RUN = 10_000
+# Rows stamped one by one to the second can differ by this much within a frame.
+_LONGEST_FRAME_S = 1.0
 
 
 def read_tracks(
@@ -36,11 +38,11 @@ def read_tracks(
         first = next(tables)
         kind = TrackFormat(first)
         blocks: Iterable[Rows] = map(kind.rows, chain([first], tables))
-        n_rows = _count_if_in_order(path, encoding, kind) if _is_large(path) else 0
+        n_rows = _count_if_in_order(path, encoding) if _is_large(path) else 0
         if not n_rows:
             rows = _joined(list(blocks))
             blocks, n_rows = [rows.take(rows.clock().argsort(kind="stable"))], len(rows.places)
-        yield from _frames(blocks, n_rows, kind, fps)
+        yield from _frames(blocks, n_rows, kind, fps, first.source)
 
 
 def _is_large(path: Path) -> bool:
@@ -49,11 +51,12 @@ def _is_large(path: Path) -> bool:
     )
 
 
-def _count_if_in_order(path: Path, encoding: str | None, kind: TrackFormat) -> int:
-    count, last = 0, -np.inf
+def _count_if_in_order(path: Path, encoding: str | None) -> int:
+    count, last, kind = 0, -np.inf, None
     with open_input(path, encoding) as opened, warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # The reading that follows gives them.
         for table in read_blocks(opened, _BLOCK_SIZE):
+            kind = kind or TrackFormat(table)
             clock = kind.rows(table).clock()
             if (np.diff(clock, prepend=last) < 0).any():
                 return 0
@@ -83,11 +86,20 @@ def _moments(blocks: Iterable[Rows]) -> Iterator[Rows]:
 
 
 def _frames(
-    blocks: Iterable[Rows], n_rows: int, kind: TrackFormat, fps: float | None
+    blocks: Iterable[Rows], n_rows: int, kind: TrackFormat, fps: float | None, source: str
 ) -> Iterator[Frame]:
     rate, done, last = fps or kind.fps, 0, None
     for count, rows in enumerate(_moments(blocks)):
         number = count if rows.frames is None else int(rows.frames[0])
+        if (
+            rows.frames is not None
+            and rows.times is not None
+            and np.ptp(rows.times) > _LONGEST_FRAME_S
+        ):
+            raise InputError(
+                f"{source}: the rows of frame {number} are {np.ptp(rows.times):g} s apart. If "
+                "frame numbers start again, remove that column or split the file."
+            )
         by_rate = rows.times is None or (fps and rows.frames is not None)
         if kind.has_boxes and by_rate and last is not None and number - last <= _LONGEST_EMPTY_RUN:
             for empty in range(last + 1, number):
