@@ -210,3 +210,9 @@ def test_numbers_inside_a_name_do_not_make_blanks_the_separator(command, separat
     assert (
         command("cluster", "in").out.splitlines()[-1].startswith("Gate 11 of 12 at 9,10.375,0.5,1,")
     )
+
+
+def test_places_are_not_scaled(command):
+    Path("t.csv").write_text("lat,lon\n48,2\n49,3\n")
+    done = command("cluster", "t.csv", "--metric", "earth", "--scale", "standard")
+    assert (done.status, "would move the places" in done.err) == (2, True)

@@ -32,6 +32,8 @@ SAME = {
     "space after the comma": CLEAN.replace(",", ", "),
     "no header": BODY,
     "header from pandas": "0,1\n" + BARE,
+    "header from pandas, with a name": "0,1,name\n" + BARE.replace("\n", ",a\n"),
+    "semicolons and three decimals": "a;b\n" + "".join(f"{a:.3f};{b:.3f}\n" for a, b in POINTS),
     "header of years": "name,2019,2020\n" + BODY,
     "header from numpy": "# width,height\n" + BARE,
     "title": "Survey of shops\n\n" + CLEAN,
@@ -140,3 +142,31 @@ def test_named_coordinates_are_used_alone(read, names):
     table = read(f"people,{names[1]},{names[0]}\n9.5,1,2\n8.5,3,4\n")
     assert select_features(table).points.tolist() == [[2, 1], [4, 3]]
     assert select_features(table, ["PEOPLE "]).points.tolist() == [[9.5], [8.5]]
+
+
+def test_a_point_in_every_cell_is_a_decimal_point(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a;b\n20.126;19.868\n1.500;2.250\n")
+    assert read_table(path).numbers(1).tolist() == [19.868, 2.25]
+    path.write_text("a;b\n20.126;950\n12;2.250\n")
+    assert read_table(path).numbers(1).tolist() == [950, 2250]
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "..", "<LOD", "pending"])
+def test_words_in_the_first_row_do_not_become_the_header(tmp_path, cell):
+    (path := tmp_path / "t.csv").write_text(CLEAN.replace("\n", f"\no,{cell},{cell}\n", 1), "utf-8")
+    with pytest.raises(InputError, match=r"line 2: .* in width is not a number"):
+        read_table(path).numbers(1)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("sample,400,450", "a,0.5,0.25"), ("0,1,2,3,4", "7,1,0,0,2")]
+)
+def test_a_header_of_numbers(tmp_path, header, row):
+    (path := tmp_path / "t.csv").write_text("\n".join([header, *[row] * 12]))
+    assert read_table(path).names == header.split(",")
+
+
+def test_a_column_of_lists_holds_no_classes(tmp_path):
+    pl.DataFrame({"tags": [[1], [2]]}).write_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="tags is List"):
+        read_table(path).classes(0)

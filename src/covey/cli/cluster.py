@@ -53,6 +53,8 @@ def cluster(
     run, settings = methods.bind(method, settings)
     if by and (save or plot or truth):
         raise InputError("--by gives many clusterings, and --save, --plot and --truth take one.")
+    if scale and settings.get("metric") in ("earth", "haversine"):
+        raise InputError("--scale would move the places, so it cannot go with this --metric.")
     check_outputs([output, plot, save], [file])
     output_format(output)
     if plot:

@@ -6,6 +6,7 @@ CSV sniffers lack that clue, and split "1,5;2,5" at the commas.
 
 import csv
 import re
+from itertools import zip_longest
 from typing import NamedTuple
 
 from covey.sources.numbers import MISSING, decimal_marks
@@ -37,9 +38,17 @@ def find_layout(lines: list[str], separators: str) -> Layout:
         spelt = _split(last.strip().lstrip("#"), separator)
         names = spelt if len(spelt) == width else None
 
-    marks = {decimal_marks(cell) for row in rows[first_row:] for cell in row}
-    mark = "." if "." in marks else "," if "," in marks or separator == ";" else ""
+    mark = _find_decimal_mark(rows[first_row:], separator)
     return Layout(separator, names, comments + first_row, max(width, len(names or ())), mark)
+
+
+def _find_decimal_mark(rows: list[Row], separator: str) -> str:
+    marks = {decimal_marks(cell) for row in rows for cell in row}
+    if marks & {".", ","} or separator != ";":
+        return "." if "." in marks else "," if "," in marks else ""
+    # Semicolons go with decimal commas. But thousands would hardly give every cell just one point.
+    columns = ([c for c in cells if decimal_marks(c)] for cells in zip_longest(*rows, fillvalue=""))
+    return "." if any(cells and all("." in cell for cell in cells) for cells in columns) else ","
 
 
 def _split(line: str, separator: str) -> Row:
@@ -96,6 +105,11 @@ def _find_header(rows: list[Row]) -> tuple[Row | None, int]:
     def count(index: int, kind: str) -> int:
         return sum(kinds[index][column] == kind for column in numeric)
 
+    def count_names(index: int) -> int:
+        """Names differ, and are not such stand-ins for a number as #DIV/0!, <LOD or two dots."""
+        cells = {rows[index][c].strip() for c in numeric if kinds[index][c] == "text"}
+        return sum(not re.match(r"[#<>]\S|\W+$", cell) for cell in cells)
+
     def is_units(index: int) -> bool:
         return index != filled[0] and all(_UNIT.fullmatch(cell.strip()) for cell in rows[index])
 
@@ -111,21 +125,28 @@ def _find_header(rows: list[Row]) -> tuple[Row | None, int]:
         and 2 * count(index, "missing") <= len(numeric) - bool(rows[index][0].strip())
     ]
     if named:
-        header = max(named, key=lambda index: (count(index, "text"), index))
+        header = max(named, key=lambda index: (count_names(index), count(index, "text"), index))
         return rows[header], header + 1 + (header + 1 in above and is_units(header + 1))
-    first, last = rows[filled[0]], rows[filled[-1]]
-    if (_counts_columns(first) and not all(map(_is_whole, last))) or (
-        _years(first) and not _years(last)
-    ):
+    if _names_by_numbers(rows[filled[0]], [rows[index] for index in filled[1:]]):
         return rows[filled[0]], filled[0] + 1
     titles = [index for index in above if count(index, "text") and not count(index, "number")]
     return None, max(titles, default=-1) + 1
 
 
-def _counts_columns(row: Row) -> bool:
-    """Whether this is the header 0, 1, 2, ... that pandas gives to unnamed columns."""
-    names = row[1:] if row[0] == "" else row
-    return len(names) > 1 and names == [str(number) for number in range(len(names))]
+def _names_by_numbers(first: Row, others: list[Row]) -> bool:
+    """Whether a row of numbers is a header: pandas' 0, 1, 2, ..., years, or such as wavelengths."""
+    columns = [column for column, cell in enumerate(first) if decimal_marks(cell)]
+    if len(columns) < 2 or not others or not all(_is_whole(first[c]) for c in columns):
+        return False
+    numbers = [int(first[column]) for column in columns]
+    are_whole = [all(_is_whole(row[c]) for c in columns if c < len(row)) for row in others]
+    if numbers == list(range(len(numbers))):
+        return not are_whole[-1] or len(numbers) >= 5
+    has_name = any(_kind(cell) == "text" for cell in first)
+    stands_out = has_name and len(others) >= 10 and not any(are_whole)
+    return (stands_out and numbers == sorted(set(numbers))) or (
+        _years(first) and not _years(others[-1])
+    )
 
 
 def _years(row: Row) -> bool:
@@ -136,4 +157,4 @@ def _years(row: Row) -> bool:
 
 
 def _is_whole(cell: str) -> bool:
-    return cell.strip().lstrip("-").isdecimal()
+    return bool(re.fullmatch(r"-?\d{1,99}", cell.strip()))

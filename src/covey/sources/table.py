@@ -76,16 +76,22 @@ class Table:
         if self.is_numeric(column):
             cells = pl.Series(self.numbers(column), nan_to_null=True).replace(-1, None)
         else:
-            cells = self.cells.to_series(column).cast(pl.String).str.strip_chars()
+            cells = self._plain(column).cast(pl.String).str.strip_chars()
             cells = cells.set(cells.str.contains("(?i)^(|-1|noise)$").fill_null(False), None)
         return cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
 
     def groups(self, column: int) -> Array:
         """The column's values numbered from 0. Empty cells are one more group."""
-        cells = self.cells.to_series(column)
+        cells = self._plain(column)
         if cells.dtype == pl.String:
             cells = cells.str.strip_chars().replace("", None)
         return cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+
+    def _plain(self, column: int) -> pl.Series:
+        cells = self.cells.to_series(column)
+        if cells.dtype.is_nested():
+            raise InputError(f"{self.source}: {self.title(column)} is {cells.dtype}, not values.")
+        return cells
 
     def reject(self, column: int, faulty: Array, fault: str) -> None:
         """Raise for the first of the `faulty` rows, if there is one."""
