@@ -74,6 +74,6 @@ def run():
     header = ["Family", "Sets", *names, "`KDVR()`, weights from the other families"]
     publish("public", header, _public_rows(models), "kdvr.md")
     publish("generated", ["Family", *names], _generated_rows(models), "kdvr.md")
-    shapes = (100, 2), (300, 2), (1000, 2), (3000, 2), (20_000, 2), (1000, 1), (1000, 5)
+    shapes = (100, 2), (300, 2), (1000, 2), (3000, 2), (20_000, 2), (1000, 1), (1000, 5), (2000, 50)
     header = ["One cluster, of 40 draws", *(f"{n:,} x {dimension}" for n, dimension in shapes)]
     publish("structureless", header, _structureless_rows(shapes), "kdvr.md")

@@ -109,3 +109,9 @@ def test_bad_data_is_refused(X):
         covey.HDBSCAN().fit(X)
     with pytest.raises(covey.InputError, match="X must"):
         covey.spanning_tree(X)
+
+
+def test_a_frame_of_objects_may_hold_pandas_missing_value():
+    table = pd.DataFrame({"x": [0, 0, 1, pd.NA], "y": [0, 1, 0, 1]}, dtype=object)
+    with pytest.warns(covey.DataWarning):
+        assert covey.DBSCAN(2, min_samples=2).fit_predict(table).tolist() == [0, 0, 0, -1]

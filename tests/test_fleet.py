@@ -11,6 +11,7 @@ from subprocess import PIPE
 
 import cameras
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from cameras import ALERTS, SITE, by_source, crush, event_types, reports, wait_for, write_crush
@@ -256,3 +257,21 @@ def test_a_pipe_whose_clock_starts_again_is_resumed(command):
             run.communicate("".join(crush(3)))
     times = [line["time"] for line in reports("out.jsonl") if line["count"]]
     assert times == [0, 0.1, 0.2, 0.24, 0.34, 0.44]
+
+
+def test_cluster_many_refuses_what_are_not_sets():
+    table = pd.DataFrame(np.random.default_rng(0).random((40, 2)))
+    groups = table.groupby(np.arange(40) % 2)
+    for sets in groups, list(groups), {"name": table}, table.to_numpy():
+        with pytest.raises(covey.InputError, match=r"without keys|Set 0"):
+            covey.cluster_many(sets, covey.HDBSCAN())
+
+
+def test_sets_and_groups_with_too_few_usable_rows_are_noise(command):
+    points = np.r_[np.random.default_rng(0).random((8, 2)), np.full((5, 2), np.nan)]
+    with pytest.warns(covey.DataWarning):
+        assert covey.cluster_many([points], covey.KDVR(10))[0].tolist() == [-1] * 13
+    Path("t.csv").write_text("g,x,y\n" + "a,0,0\n" * 6)
+    assert "100.0% noise" in command("cluster", "t.csv", "--by", "g", "--metric", "cosine").err
+    done = command("cluster", "t.csv", "--by", "g", "--method", "peaks", "--n-clusters", 3)
+    assert "group of row 1" in done.err

@@ -12,7 +12,7 @@ import covey
 from covey.hierarchy.spanning import choose_algorithm
 from covey.methods.hdbscan import hdbscan
 
-pytestmark = pytest.mark.filterwarnings("ignore:Rows are repeated")
+pytestmark = pytest.mark.filterwarnings("ignore:Most rows are in piles")
 
 ALGORITHMS = "prim", "boruvka"
 THREE = np.repeat([0, 1, 2], 100)

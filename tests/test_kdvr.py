@@ -133,3 +133,8 @@ def test_mean_score_on_the_public_sets():
     research_data("clusters")
     found = [scores(y, kdvr(X).labels)["ARI"] for X, y in labelled.public_sets().values()]
     assert np.mean(found) >= 0.73
+
+
+@pytest.mark.parametrize("width", [20, 50, 128])
+def test_one_wide_gaussian_is_one_cluster(width):
+    assert kdvr(np.random.default_rng(width).normal(size=(2000, width))).labels.max() == 0

@@ -87,6 +87,8 @@ def _unframed(X: Any) -> tuple[Any, list[str] | None]:
         are_names = all(type(name) is str for name in names) and len(set(names)) == len(names)
         if are_names:
             is_ready = _is_plain(table := X.to_numpy()) and table.dtype.kind == "f"
+            if table.dtype == object and hasattr(X, "isna"):  # pandas' NA is no float.
+                X = np.where(X.isna(), np.nan, table)
             return table if is_ready else check_array(X, **_NUMBERS), names
     return X, None
 

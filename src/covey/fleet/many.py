@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from types import SimpleNamespace
@@ -35,7 +35,7 @@ def cluster_many(
 ) -> list[Array]:
     """The labels that `estimator` gives each of `arrays` by itself, in their order.
 
-    A set with too few rows for the estimator, or none that is finite, is all noise.
+    A set with too few finite rows for the estimator is all noise.
     The estimator itself is not changed.
 
     Parameters
@@ -57,6 +57,8 @@ def cluster_many(
     """
     if not hasattr(estimator, "fit_predict"):
         raise InputError(f"estimator must have fit_predict, and {estimator!r} does not.")
+    if isinstance(arrays, Mapping) or hasattr(arrays, "agg"):
+        raise InputError("arrays must give the sets alone, without keys. Pass a list of them.")
     sets = list(arrays)
     parts, label = _batches(sets), partial(_label_batch, estimator)
     if executor is None:
@@ -82,7 +84,12 @@ def cluster_groups(
 
     def label(_: int, batch: list[Array]) -> list[None]:
         for rows in batch:
-            result = method(points[rows], **settings)
+            try:
+                result = method(points[rows], **settings)
+            except NoUsableRowError:
+                continue
+            except InputError as error:
+                raise InputError(f"In the group of row {rows[0] + 1}: {error}") from error
             labels[rows] = result.labels
             probabilities[rows] = getattr(result, "probabilities", result.labels >= 0)
         return []
@@ -120,9 +127,24 @@ def _label_batch(estimator: Any, first: int, sets: list[Any]) -> list[Array]:
     own, labels = copy.deepcopy(estimator), []
     for number, points in enumerate(sets, first):
         try:
-            labels.append(labels_by(own, points))
-        except NoUsableRowError:
-            labels.append(np.full(np.shape(points)[0], NOISE))
+            labels.append(_labels_or_noise(own, points))
         except ValueError as error:
             raise InputError(f"Set {number}: {error}") from error
     return labels
+
+
+def _labels_or_noise(estimator: Any, points: Any) -> Array:
+    n, fewest = (
+        points.shape[0] if hasattr(points, "shape") else len(points),
+        fewest_points(estimator),
+    )
+    if 0 < n < fewest and np.ndim(points) != 2:  # The estimator would never see it.
+        raise InputError("it must be a table, with a row for each point.")
+    try:
+        return labels_by(estimator, points)
+    except NoUsableRowError:
+        return np.full(n, NOISE)
+    except InputError:
+        if len(Dataset(points).space) >= fewest:
+            raise
+        return np.full(n, NOISE)

@@ -127,9 +127,12 @@ class Dataset:
             self.space = Measured(table, *measure)
         else:
             if measure.name == "cosine":
-                lengths = np.sqrt(np.bincount(owners, table.data**2, table.shape[0]))
-                finite &= lengths > 0
+                largest = np.zeros(table.shape[0])
+                np.fmax.at(largest, owners, np.abs(table.data))
+                finite &= largest > 0
                 table = table.copy()
+                table.data /= np.where(finite, largest, 1)[owners]  # As dense rows are.
+                lengths = np.sqrt(np.bincount(owners, table.data**2, table.shape[0]))
                 table.data /= np.where(finite, lengths, 1)[owners]
             self.space = SparseCoordinates(table, measures.kernel_metric(measure, 1))
         self._keep_only(finite)

@@ -174,10 +174,12 @@ def _parameter(
 
 
 def _directions(points: Array, centred: bool) -> Array:
-    # Scaling by a power of two is exact, and keeps the squares in range.
-    rows = np.ldexp(points, -np.frexp(np.maximum(points.max(1), -points.min(1)))[1][:, None])
+    # This keeps the squares in range, and gives rows that are in proportion the same bits.
+    if centred:  # So too for rows that are shifted. Halving keeps the difference in range.
+        points = points / 2 - points.min(axis=1, keepdims=True) / 2
+    rows: Array = points / np.maximum(points.max(1), -points.min(1))[:, None]
     if centred:
-        rows -= np.where(np.ptp(rows, axis=1) > 0, rows.mean(axis=1), rows[:, 0])[:, None]
+        rows -= rows.mean(axis=1, keepdims=True)
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
     return rows
 

@@ -104,18 +104,21 @@ def cluster(
         masses = exact_masses(checks.sample_weights(sample_weight, data.n_rows))
     result = Clustering(data, reach, rules, masses, checks.job_count(n_jobs))
     if "spanning" in vars(result):  # Otherwise there are few rows.
-        _warn_of_piles(result.spanning, reach.min_samples)
+        _warn_of_piles(result.spanning, result.labels, reach.min_samples)
     return result
 
 
-def _warn_of_piles(tree: SpanningTree, k: int) -> None:
+def _warn_of_piles(tree: SpanningTree, labels: Array, k: int) -> None:
     """Piles of equal rows, each a cluster by itself, are right by definition but seldom meant."""
-    joins = np.count_nonzero(tree.weights)
-    if k > 1 and 20 <= joins < len(tree.weights) / k:
+    n_joined = len(tree.weights) - np.count_nonzero(tree.weights)
+    if k == 1 or 2 * n_joined < len(tree.weights):
+        return
+    n_piled = np.count_nonzero(np.bincount(tree.edges[tree.weights == 0].ravel()))
+    if (n_piles := n_piled - n_joined) >= 20 and 2 * labels.max() >= n_piles:
         message = (
-            f"Rows are repeated {len(tree.rows) / (joins + 1):.0f} times on average, which is at "
-            f"least min_samples ({k}), so each pile of equal rows may be a cluster. Raise "
-            "min_samples and min_cluster_size in proportion."
+            f"Most rows are in piles of equal rows, repeated {n_piled / n_piles:.0f} times on "
+            f"average. That is at least min_samples ({k}), so piles are clusters by themselves. "
+            "Raise min_samples and min_cluster_size above it."
         )
         warnings.warn(message, DataWarning, stacklevel=4)
 

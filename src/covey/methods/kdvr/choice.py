@@ -29,6 +29,8 @@ _JUDGING_K, _JUDGING_EDGES, _SAMPLE = 10, 40, 1000
 # The data is one cluster if more than this share of the candidates put nine tenths of the points in
 # one, and the best of the others is shallower than this.
 _ONE_CLUSTER_SHARE, _ONE_CLUSTER_DEPTH = 0.7, 0.2
+# Wide data always falls into pieces. It is one cluster if the best cut has neither of these.
+_LEAST_MODULARITY, _LEAST_DEPTH = 0.2, 0.01
 
 
 class Candidates(NamedTuple):
@@ -49,7 +51,8 @@ def choose(candidates: Candidates) -> tuple[int, Array]:
     undivided = (candidates.largest > 0.9).mean() > _ONE_CLUSTER_SHARE
     # In a single column even chance gaps are deep, so depth proves nothing there.
     shallow = candidates.measures[best, 2] < _ONE_CLUSTER_DEPTH or candidates.n_columns == 1
-    if undivided and shallow:
+    is_arbitrary = (candidates.measures[best, 1:3] < (_LEAST_MODULARITY, _LEAST_DEPTH)).all()
+    if (undivided and shallow) or is_arbitrary:
         best = len(whole) - 1 - int(candidates.largest[::-1].argmax())
         return int(candidates.k[best]), np.zeros_like(candidates.groups[best])
     return int(candidates.k[best]), candidates.groups[best]

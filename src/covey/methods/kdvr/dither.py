@@ -1,11 +1,13 @@
 """Undoing rounding. On a grid, each pile of equal rows would be a density peak of its own."""
 
+import math
+
 import numpy as np
 
 from covey.compute.kernel import Array
 from covey.neighbors.index import Index
 from covey.neighbors.kdtree import KDTree, build_tree
-from covey.neighbors.metrics import Squared
+from covey.neighbors.metrics import Squared, euclidean
 from covey.neighbors.nearest import Neighbors, kth_distances
 
 # Dither when this share of the rows has a copy, in the columns with at least this many values.
@@ -13,6 +15,8 @@ from covey.neighbors.nearest import Neighbors, kth_distances
 _REPEATED_SHARE, _LEAST_VALUES = 0.05, 5
 # With this many different rows, a pile is also spread at least part of the way to its neighbours.
 _LEAST_PLACES = 30
+# Arithmetic leaves equal values a hair apart: less than 2^-30 of a column's range.
+_HAIR_BITS = 30
 
 
 def dithered(tree: Index, lists: Neighbors, n_jobs: int | None) -> KDTree | None:
@@ -20,21 +24,31 @@ def dithered(tree: Index, lists: Neighbors, n_jobs: int | None) -> KDTree | None
 
     The new tree's rows are the positions of the old one.
     """
-    if not isinstance(tree, KDTree) or isinstance(tree.metric, Squared):  # No grid to go by.
+    if not isinstance(tree, KDTree):
         return None
-    if (lists.distances[:, 0] == 0).mean() < _REPEATED_SHARE:
+    low, high = np.quantile(tree.points[:: len(tree.points) // 500 + 1], [0.1, 0.9], axis=0)
+    hair = math.ldexp(1, math.frexp(np.where(high > low, high - low, np.inf).min())[1] - _HAIR_BITS)
+    nearest = np.abs(tree.points - tree.points[lists.positions[:, 0]])
+    if (nearest.max(axis=1) <= hair).mean() < _REPEATED_SHARE:
         return None
-    gaps = [np.diff(np.unique(column)) for column in tree.points.T]
+    points = np.round(tree.points / hair) * hair
+    gaps = [np.diff(np.unique(column)) for column in points.T]
     steps = np.array([gap.min() if len(gap) + 1 >= _LEAST_VALUES else 0 for gap in gaps])
     if not steps.any():
         return None
-    distinct, which = np.unique(tree.points, axis=0, return_inverse=True)
-    if len(distinct) >= _LEAST_PLACES:  # Rows may be copied without being rounded.
-        places, room = build_tree(distinct, tree.metric, n_jobs), np.empty(len(distinct))
-        room[places.rows] = tree.metric.expand(kth_distances(places, 4, n_jobs))
-        steps = np.maximum(steps, room[which.ravel(), None] / len(steps) ** 0.5) * (steps > 0)
-    offsets = np.random.default_rng(0).uniform(-0.5, 0.5, tree.points.shape) * steps
-    return build_tree(tree.points + offsets, tree.metric, n_jobs)
+    distinct, which = np.unique(points, axis=0, return_inverse=True)
+    # Directions and places on a globe lie on a sphere, whose axes are not those of their grid.
+    metric = euclidean(len(steps)) if isinstance(tree.metric, Squared) else tree.metric
+    is_on_sphere = metric is not tree.metric and np.allclose(np.square(points).sum(axis=1), 1)
+    if len(distinct) >= _LEAST_PLACES or is_on_sphere:  # Rows may be copied without being rounded.
+        places, room = build_tree(distinct, metric, n_jobs), np.empty(len(distinct))
+        room[places.rows] = metric.expand(kth_distances(places, 4, n_jobs))
+        room = room[which.ravel(), None]
+        steps = np.maximum(steps, room / (1 if is_on_sphere else len(steps) ** 0.5)) * (steps > 0)
+    points += np.random.default_rng(0).uniform(-0.5, 0.5, points.shape) * steps
+    if is_on_sphere:
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    return build_tree(points, tree.metric, n_jobs)
 
 
 def majority(basin: Array, labels: Array) -> Array:

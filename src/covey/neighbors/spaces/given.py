@@ -69,6 +69,9 @@ class Measured(_Rows):
         if not found.min(initial=0) >= 0:
             # Some metrics divide 0 by 0 between two rows of zeros, which are equal.
             blank = np.outer(~rows.any(axis=1), ~others.any(axis=1))
+            if self._metric == "jensenshannon":  # Proportional rows give the root of -1e-17.
+                down, across = ((t.min(axis=1) >= 0) & (t.max(axis=1) > 0) for t in (rows, others))
+                blank |= np.isnan(found) & np.outer(down, across)
             found[blank | ((found < 0) & (found > -1e-9))] = 0
             if not (least := found.min()) >= 0:
                 raise InputError(f"The metric {self._metric!r} gave {least}, which is no distance.")

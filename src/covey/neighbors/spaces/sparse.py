@@ -1,5 +1,6 @@
 """Sparse coordinates. Distances have the same bits as between the dense rows."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -38,10 +39,16 @@ class SparseCoordinates(Space):
 
 
 def sparse_keys(table: Any) -> Array:
-    """Projections on two random directions, which different rows are all but sure not to share."""
-    used, columns = np.unique(table.indices, return_inverse=True)
-    packed = type(table)((table.data, columns, table.indptr), (table.shape[0], len(used) + 1))
-    return packed @ np.random.default_rng(0).random((len(used) + 1, 2))
+    """Each row's rank in the lexicographic order of the dense rows. Its indices must be sorted."""
+    table = table.copy()
+    table.eliminate_zeros()
+    # Spelt so that bytes compare as the rows do. A row's end stands for zeros, between the signs.
+    entries = np.empty(table.nnz, [("sign", "u1"), ("column", ">u8"), ("value", ">u8")])
+    is_positive, columns, bits = table.data > 0, table.indices.astype("u8"), table.data.view("u8")
+    entries["sign"], entries["column"] = 2 * is_positive, np.where(is_positive, ~columns, columns)
+    entries["value"] = np.where(is_positive, bits, ~bits)
+    rows = [entries[start:stop].tobytes() + b"\1" for start, stop in pairwise(table.indptr)]
+    return np.unique(np.array(rows, object), return_inverse=True)[1][:, None].astype(np.float64)
 
 
 def _rows(table: Any) -> Rows:
