@@ -84,7 +84,7 @@ def product_error(dimension: int, dtype: type[np.floating]) -> float:
 
 
 class _Products(Tiler):
-    """Lower bounds from BLAS: a query is [x, |x|^2, 1], and a point is [-2 y, 1, |y|^2]."""
+    """Lower bounds from BLAS: |x|^2 + |y|^2 - 2 x.y, less the most that it may be off."""
 
     def __init__(self, space: Coordinates, asking: Coordinates) -> None:
         super().__init__(space, asking)
@@ -93,26 +93,34 @@ class _Products(Tiler):
         centre = np.median(sample[::4], axis=0)  # Far from the origin, products lose their digits.
         with np.errstate(over="ignore", invalid="ignore", under="ignore"):
             dtype: Any = np.float32 if _single_will_do(sample - centre) else np.float64
-            sides = [space.points] if asking is space else [asking.points, space.points]
-            rows = [_extended(points, centre, dtype) for points in sides]
-            if not all(each[:, -2].max() < np.finfo(dtype).max / 16 for each in rows):
-                rows = [_extended(points, centre, np.float64) for points in sides]
-        self._left, self._right = rows[0], rows[-1] * -2
-        self._right[:, -2], self._right[:, -1] = 1, rows[-1][:, -2]
+            tables = [space.points] if asking is space else [asking.points, space.points]
+            sides = [_centred(points, centre, dtype) for points in tables]
+            if not all(squares.max() < np.finfo(dtype).max / 16 for _, squares in sides):
+                sides = [_centred(points, centre, np.float64) for points in tables]
+        self._left, self._right = sides[0], sides[-1]
 
     def bounds(self, owners: Array, others: Array) -> Array:
-        return self._left[run_or(owners)] @ self._right[run_or(others)].T
+        down, across = run_or(owners), run_or(others)
+        products: Array = self._left[0][down] @ self._right[0][across].T
+        _to_bounds(products, self._left[1][down], self._right[1][across])
+        return products
 
 
-def _extended(points: Array, centre: Array, dtype: type[np.floating]) -> Array:
-    """Rows [x, |x|^2 less its share of the error, 1]."""
-    n, dimension = points.shape
-    rows = np.empty((n, dimension + 2), dtype)
-    centred = np.subtract(points, centre, out=rows[:, :-2], casting="same_kind")
-    squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
+@kernel
+def _to_bounds(products: Array, row_squares: Array, column_squares: Array) -> None:
+    for row in range(len(row_squares)):
+        line, square = products[row], row_squares[row]
+        for column in range(np.uint64(len(column_squares))):
+            line[column] = square + column_squares[column] - (line[column] + line[column])
+
+
+def _centred(points: Array, centre: Array, dtype: type[np.floating]) -> tuple[Array, Array]:
+    """The rows, and each one's squared length less its share of the error."""
+    dimension = points.shape[1]
+    rows = np.subtract(points, centre, out=np.empty(points.shape, dtype), casting="same_kind")
+    squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
     underflow = 4 * dimension * float(np.finfo(dtype).tiny) * (1 + np.sqrt(squares))
-    rows[:, -2], rows[:, -1] = squares * (1 - product_error(dimension, dtype)) - underflow, 1
-    return rows
+    return rows, (squares * (1 - product_error(dimension, dtype)) - underflow).astype(dtype)
 
 
 def _single_will_do(sample: Array) -> bool:
