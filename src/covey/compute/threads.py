@@ -1,8 +1,11 @@
 """How many threads a call may use."""
 
+import contextlib
 import functools
 import os
 import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -50,3 +53,30 @@ def _native_pools() -> list[Any]:
 
     controller = ThreadpoolController()
     return controller.select(user_api="openmp").lib_controllers or controller.lib_controllers
+
+
+_lock, _limits = threading.Lock(), []  # type: ignore[var-annotated]
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For products on our own threads, or just before: BLAS's threads spin long after their work.
+
+    The limit is global, so the last one out lifts it.
+    """
+    with _lock:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()

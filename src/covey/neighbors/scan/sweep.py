@@ -1,16 +1,13 @@
 """Visiting the tiles of a space on threads."""
 
 import contextlib
-import functools
-import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from covey.compute import pool
 from covey.compute.kernel import Array, inline
-from covey.compute.threads import thread_count
+from covey.compute.threads import one_blas_thread, thread_count
 from covey.neighbors.spaces.base import Space, Tile, Tiler
 
 
@@ -39,7 +36,7 @@ def sweep(
 
     strips = pool.blocks(len(owners), side)
     threads = thread_count(n_jobs) if tiler.space.allows_threads else 1
-    with _one_blas_thread() if len(strips) > 1 else contextlib.nullcontext():
+    with one_blas_thread() if len(strips) > 1 else contextlib.nullcontext():
         pool.run(strip, strips, threads, stage)
 
 
@@ -59,27 +56,3 @@ def row_of(tile: Tile, row: int) -> tuple[int, int, int]:
     """Where a row starts in `bounds`, where it starts in `others`, and its length."""
     start = tile.starts[row]
     return start, 0 if tile.is_dense else start, tile.starts[row + 1] - start
-
-
-_lock, _limits = threading.Lock(), []  # type: ignore[var-annotated]
-
-
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextlib.contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Our threads each multiply a tile. The limit is global, so the last one out lifts it."""
-    with _lock:
-        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _lock:
-            limit = _limits.pop()
-            if not _limits:
-                limit.restore_original_limits()

@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.compute.kernel import Array, kernel
 from covey.compute.lanes import WIDTH, carve, get_lane, minimum, scratch_rows, splat
+from covey.compute.threads import one_blas_thread
 from covey.neighbors import walk
 from covey.neighbors.metrics import Metric, distance, distances, four_distances, sums_squares
 from covey.neighbors.spaces.base import Space, Tiler, run_or
@@ -64,8 +65,9 @@ class _Gauge(NamedTuple):
         return distance(self.metric, self.queries, query, self.points, point)
 
     def measure_row(self, query: int, points: Array, bounds: Array) -> None:
-        whole = len(points) // 4 * 4
-        for slot in range(0, whole, 4):
+        whole = len(points) if len(points) >= 4 else 0
+        for start in range(0, whole, 4):
+            slot = min(start, whole - 4)  # Four at once take no longer than one.
             four_distances(
                 self.metric, self.queries, query, self.points, points[slot:], bounds[slot:]
             )
@@ -77,7 +79,7 @@ def product_error(dimension: int, dtype: type[np.floating]) -> float:
     """How far |x|^2 + |y|^2 - 2 x.y may be off, as a share of |x|^2 + |y|^2.
 
     With unit roundoff u, a dot product of m terms is off by at most m u times the sum of their
-    sizes in any order of summation, and here that sum is at most 2 (|x|^2 + |y|^2). As much again
+    sizes in any order of summation. For all three that is at most 2 (|x|^2 + |y|^2). As much again
     in float64 covers the exact routine's own rounding, and 16 more terms the centring and casts.
     """
     return float((dimension + 16) * (np.finfo(dtype).eps + 2 * np.finfo(np.float64).eps) * 1.1)
@@ -118,7 +120,7 @@ def _centred(points: Array, centre: Array, dtype: type[np.floating]) -> tuple[Ar
     """The rows, and each one's squared length less its share of the error."""
     dimension = points.shape[1]
     rows = np.subtract(points, centre, out=np.empty(points.shape, dtype), casting="same_kind")
-    squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
+    squares = np.einsum("ij,ij->i", rows, rows).astype(np.float64)
     underflow = 4 * dimension * float(np.finfo(dtype).tiny) * (1 + np.sqrt(squares))
     return rows, (squares * (1 - product_error(dimension, dtype)) - underflow).astype(dtype)
 
@@ -126,7 +128,8 @@ def _centred(points: Array, centre: Array, dtype: type[np.floating]) -> tuple[Ar
 def _single_will_do(sample: Array) -> bool:
     """Whether float32 can tell near points from others. If not, it shortlists them all."""
     squares = np.einsum("ij,ij->i", sample, sample)
-    apart = squares[:, None] + squares - 2 * sample @ sample.T
+    with one_blas_thread():
+        apart = squares[:, None] + squares - 2 * (sample @ sample.T)
     nearest = apart.min(axis=1, where=apart > 1e-12 * squares, initial=np.inf)
     blur = squares * product_error(sample.shape[1], np.float32) + 1e-30
     return bool(np.mean(nearest > 100 * blur) > 0.9)
