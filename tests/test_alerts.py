@@ -4,12 +4,15 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import research_data
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from test_monitor import CRUSH, alerts, lattice, run
 from test_site import zone
 
 import covey
 from benchmarks import scenes
 from covey.crowd import polygons
+from covey.crowd.spots import Spotter
 
 EMPTY = np.empty((0, 2))
 ENTRANCE = zone(polygon=[[-1, 0], [1, 0], [1, 2], [-1, 2]])
@@ -170,3 +173,15 @@ def test_nearness_to_a_polygon_is_shapelys(seed):
     expected = shapely.distance(shapely.polygons(outlines), shapely.multipoints(points)) <= 1
     assert polygons.Polygons(list(outlines)).near(points, 1.0).tolist() == expected.tolist()
     assert not any(map(polygons.crosses_itself, outlines))
+
+
+@given(st.integers(0, 999))
+def test_spots_are_the_chains_of_dense_people(seed):
+    rng, spotter, known = np.random.default_rng(seed), Spotter(covey.Site()), []
+    places = np.unique(rng.integers(0, 40, (rng.integers(1, 60), 2)), axis=0).astype(float)
+    chains = connected_components(cdist(places, places) < 4.5)[1]
+    expected = sorted(places[chains == chain].tolist() for chain in set(chains))
+    for time in 0, 1:  # Found, and then followed.
+        found = list(spotter.follow(known, places, np.full(len(places), 5.0), time))
+        known = [spot for spot, _, _ in found]
+        assert sorted(spot["cells"] for spot in known) == expected

@@ -1,7 +1,7 @@
 """Dense spots: finding them among the people, and following them from frame to frame."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import numpy as np
 
@@ -43,57 +43,56 @@ class Spotter:
         for zone in self._largest_first:
             allowance[polygons.inside(zone.polygon, positions)] = max(zone.max_density / limit, 1)
         load = local / allowance
-        cells = positions.round() @ np.array([1, 1j])
+        cells = positions[:, 0].round() + 1j * positions[:, 1].round()
         dense = np.flatnonzero(load >= limit * RELEASE)
         dense = dense[load[dense].argsort(kind="stable")]
         unclaimed = dict(zip(cells[dense].tolist(), dense.tolist(), strict=True))  # the densest
 
-        def move(spot: Gauge, around: set[complex]) -> float:
-            if not (mine := _claim(around, unclaimed)):
+        def move(spot: Gauge, before: list[complex], reach: int) -> float:
+            if not (mine := _claim(before, reach, unclaimed)):
                 if spot["alert"] is None:  # It has thinned out, or another has taken its people.
                     return 0.0
-                return float(load.max(where=np.isin(cells, list(around)), initial=0))
+                around = np.isin(cells, np.add.outer(before, _steps(reach)))
+                return float(load.max(where=around, initial=0))
             places, worst = positions[mine], mine[load[mine].argmax()]
             beside = np.flatnonzero(self._polygons.near(places, _BESIDE_M))
-            spot["cells"], spot["position"] = (
-                places.round().tolist(),
-                positions[worst].round(2).tolist(),
-            )
+            spot["cells"] = places.round().tolist()
+            spot["position"] = positions[worst].round(2).tolist()
             spot["zones"] = [self._site.zones[index].name for index in beside]
             spot["allowance"] = float(allowance[worst])
             return float(load[worst])
 
         # Spots with an alert choose first, or a neighbour would raise another for their people.
         for spot in sorted(spots, key=lambda spot: spot["alert"] is None):
-            reach = min(
-                max(int(time - max(spot["times"], default=time)), _REACH_M), _LONGEST_MOVE_M
-            )
-            yield (
-                spot,
-                spot["zones"],
-                move(spot, _around([complex(*c) for c in spot["cells"]], reach)),
-            )
+            elapsed = time - max(spot["times"], default=time)
+            reach = min(max(int(elapsed), _REACH_M), _LONGEST_MOVE_M)
+            yield spot, spot["zones"], move(spot, [complex(*c) for c in spot["cells"]], reach)
         for cell in cells[dense[::-1]].tolist() if unclaimed else ():
             if cell in unclaimed:
                 spot = new_gauge() | {"waiting_since": None, "peak": 0.0}
-                yield spot, [], move(spot, {cell})
+                yield spot, [], move(spot, [cell], 0)
 
 
-def _claim(cells: set[complex], unclaimed: dict[complex, int]) -> list[int]:
-    """Take the people of these cells, and of all that are chained to them."""
+def _claim(cells: list[complex], reach: int, unclaimed: dict[complex, int]) -> list[int]:
+    """Take the people within reach of these cells, and all who are chained to them."""
     people: list[int] = []
-    while found := [cell for cell in cells if cell in unclaimed]:
-        people += map(unclaimed.pop, found)
-        cells = _around(found, _REACH_M) if unclaimed else set()
+    while cells := _within(cells, reach, unclaimed.keys()):
+        people += map(unclaimed.pop, cells)
+        reach = _REACH_M
     return sorted(people)
 
 
-def _around(cells: list[complex], reach: int) -> set[complex]:
+def _within(cells: list[complex], reach: int, candidates: Set[complex]) -> list[complex]:
+    """The candidates within reach of one of the cells."""
     steps = _steps(reach)
-    return {cell + step for cell in cells for step in steps}
+    if len(candidates) > 2 * len(cells):
+        return list(candidates & {cell + step for cell in cells for step in steps})
+    known = set(cells)  # From this side, the first step mostly settles it.
+    return [c for c in candidates if c in known or not known.isdisjoint(map(c.__add__, steps))]
 
 
 @functools.cache
 def _steps(reach: int) -> list[complex]:
     side = range(-reach, reach + 1)
-    return [complex(x, y) for x in side for y in side if x * x + y * y <= reach * (reach + 1)]
+    steps = (complex(x, y) for x in side for y in side)
+    return sorted((step for step in steps if abs(step) < reach + 0.5), key=abs)
