@@ -10,10 +10,10 @@ from benchmarks.workloads import mixture
 N = 1_000_000
 
 
-def _over(X, other, n_jobs=None):
+def _over(X, other, n_jobs=None, seconds=4):
     """The time for `other`, on `n_jobs` threads if given, over that for X on every core or two."""
     first, second = covey.HDBSCAN(10, n_jobs=n_jobs and 2), covey.HDBSCAN(10, n_jobs=n_jobs)
-    usual, changed = interleaved_ms([first.fit, lambda _: second.fit(other)], [X], 4)
+    usual, changed = interleaved_ms([first.fit, lambda _: second.fit(other)], [X], seconds)
     return changed / usual
 
 
@@ -35,7 +35,7 @@ def _rows():
     }
     for name, points in awkward.items():
         yield at_most(f"{name}, time over ordinary data", _over(X, points), 2)
-    gain = _over(X, X, n_jobs=1)
+    gain = _over(X, X, n_jobs=1, seconds=15)
     yield [
         "Two threads over one",
         f"{gain:.2f}",

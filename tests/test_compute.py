@@ -12,11 +12,11 @@ import joblib
 import numpy as np
 import pytest
 import threadpoolctl
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import covey
-from covey.compute import lanes, pool, progress, threads
+from covey.compute import lanes, ordering, pool, progress, threads
 from covey.compute.kernel import kernel
 from covey.compute.networks import keep_least_network
 from covey.compute.summation import add_exactly
@@ -200,3 +200,13 @@ def test_kernels_stay_within_their_arrays(tmp_path):
     arguments = ["-qx", "-p", "no:cacheprovider", "-m", "not slow", *files]
     code = f"import pytest; print(int(pytest.main({arguments})))"
     assert python(code, NUMBA_BOUNDSCHECK=1, NUMBA_CACHE_DIR=tmp_path).endswith("\n0")
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 7, 3000, 300_000]), st.integers(1, 4))
+@settings(max_examples=40)
+def test_stable_order_is_numpys(seed, n, n_jobs):
+    rng = np.random.default_rng(seed)
+    values = rng.choice([0, -0.0, 5e-324, np.inf, *rng.random(n // rng.choice([1, 3, 1000]))], n)
+    # Some differ only in the bits that make way for the index.
+    values *= 1 + rng.integers(rng.choice([1, 5]), size=n) * 2.0**-52
+    assert (ordering.stable_order(values, n_jobs) == values.argsort(kind="stable")).all()

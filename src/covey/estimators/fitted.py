@@ -153,4 +153,5 @@ class FittedHierarchy(Clusterer):
         return MinimumSpanningTree(np.column_stack(self._edges()), self._reading)
 
     def _edges(self) -> tuple[Array, Array]:
-        return summaries.tree_edges(self._clustering.spanning, self._clustering.data.n_rows)
+        fitted = self._clustering
+        return summaries.tree_edges(fitted.spanning, fitted.data.n_rows, fitted.n_jobs)

@@ -77,4 +77,4 @@ def spanning_tree(
     tree = (span if data.is_ordinary else span_extremes)(
         data.space, reach, None, checks.job_count(n_jobs)
     )
-    return tree_edges(tree, data.n_rows)
+    return tree_edges(tree, data.n_rows, n_jobs)

@@ -55,7 +55,9 @@ class Clustering:
             and not (persistence or n_clusters)
         ):
             return cluster_few(space.points, k, min_size, selection)
-        tree, choice, self.min_size = read_hierarchy(self.spanning, np.empty(0), rules, k)
+        tree, choice, self.min_size = read_hierarchy(
+            self.spanning, np.empty(0), rules, k, self.n_jobs
+        )
         return label_points(tree, self.spanning.rows, choice)
 
     @lazy

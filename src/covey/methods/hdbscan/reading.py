@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array, kernel
+from covey.compute.ordering import any_order, stable_order
 from covey.compute.partitions import NOISE, renumber
 from covey.hierarchy import reshaping
 from covey.hierarchy.condense import CLUSTER, CondensedTree, condense, mass_of
@@ -18,21 +19,24 @@ from covey.methods.known import Known
 
 
 def read_hierarchy(
-    spanning: SpanningTree, masses: Array, rules: Rules, min_samples: int
+    spanning: SpanningTree, masses: Array, rules: Rules, min_samples: int, n_jobs: int | None
 ) -> tuple[CondensedTree, Choice, int]:
     """Also gives the least cluster size. `masses` go by point, or are empty."""
     size, selection = rules.min_size, rules.selection
     if not size:
         least = max(min_samples, 2)
-        size = reshaping.most_persistent_size(_condense(spanning, masses, least, rules), least)
-    tree = _condense(spanning, masses, size, rules)
+        finest = _condense(spanning, masses, least, rules, n_jobs)
+        size = reshaping.most_persistent_size(finest, least)
+    tree = _condense(spanning, masses, size, rules, n_jobs)
     choice = choose(tree, selection)
     if rules.n_clusters:
         choice = reshaping.choose_count(tree, choice, rules.n_clusters)
     return tree, choice, size
 
 
-def _condense(spanning: SpanningTree, masses: Array, size: int, rules: Rules) -> CondensedTree:
+def _condense(
+    spanning: SpanningTree, masses: Array, size: int, rules: Rules, n_jobs: int | None
+) -> CondensedTree:
     edges, heights, rows, cores = spanning
     if (masses.sum() if len(masses) else len(rows)) < size:  # Not even the root is a cluster.
         root = np.array([(0, len(rows), np.inf, np.inf, 0, 0)], CLUSTER)
@@ -43,7 +47,7 @@ def _condense(spanning: SpanningTree, masses: Array, size: int, rules: Rules) ->
         heavy = np.flatnonzero(masses >= size).astype(np.uint32)
         edges = np.concatenate([np.column_stack([heavy, heavy]), edges])
         heights = np.concatenate([cores[heavy], heights])
-    order = heights.argsort(kind="stable") if len(masses) else heights.argsort()
+    order = (stable_order if len(masses) else any_order)(heights, n_jobs)
     tree = condense(edges, heights, order, masses, size, rules.selection.max_height)
     return reshaping.without_fleeting(tree, rules.persistence) if rules.persistence else tree
 
@@ -72,7 +76,9 @@ class Reading:
         self.rows = spanning.rows.astype(np.int64)  # by point
         by_point = np.empty(0) if masses is None else masses[self.rows]
         self.masses = np.ones(data.n_rows) if masses is None else masses
-        self.tree, self.choice, self.min_size = read_hierarchy(spanning, by_point, rules, reach[0])
+        self.tree, self.choice, self.min_size = read_hierarchy(
+            spanning, by_point, rules, reach[0], n_jobs
+        )
         self.kept: dict[str, Any] = {}  # for whatever else is worked out from it
         self._points = Known(data, self.rows, np.arange(len(self.rows)))
 

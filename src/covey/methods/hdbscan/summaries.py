@@ -4,6 +4,7 @@ import numpy as np
 
 from covey.compute.grouping import rows_by_label
 from covey.compute.kernel import Array
+from covey.compute.ordering import any_order
 from covey.compute.partitions import NOISE
 from covey.errors import InputError
 from covey.hierarchy.linkage import components
@@ -72,9 +73,9 @@ def medoid_rows(reading: Reading) -> Array:
     return np.array([medoid(*members) for members in _members(reading)], np.int64)
 
 
-def tree_edges(spanning: SpanningTree, n_rows: int) -> tuple[Array, Array]:
+def tree_edges(spanning: SpanningTree, n_rows: int, n_jobs: int | None) -> tuple[Array, Array]:
     """Edges between input rows, lightest first. Rows that were left out join at infinity."""
-    order, left_out = spanning.weights.argsort(), np.ones(n_rows, bool)
+    order, left_out = any_order(spanning.weights, n_jobs), np.ones(n_rows, bool)
     edges = spanning.rows.take(spanning.edges).take(order, axis=0).astype(np.int64)
     if len(spanning.rows) == n_rows:
         return edges, spanning.weights.take(order)
