@@ -129,6 +129,12 @@ def test_a_slanting_zone_stands_for_no_crush_in_its_bounding_box():
     assert kinds(run(frames, zone(polygon=corridor))) == [("start", "door"), ("start", None)]
 
 
+def test_a_zone_with_a_low_limit_hides_no_crush():
+    hall = zone(polygon=[[0, 0], [10, 0], [10, 10], [0, 10]], max_density=0.5)
+    frames = [lattice(10, 1)] * 10 + [np.r_[lattice(10, 1), CRUSH]] * 10
+    assert kinds(run(frames, hall)) == [("start", "door"), ("start", None)]
+
+
 def test_a_group_that_drifts_up_to_a_crush_raises_no_second_alert():
     group, crush = CRUSH[:11] * 0.5, CRUSH + np.array([8, 0])
     drifting = [np.r_[group + np.array([step / 20, 0]), crush] for step in range(90)]

@@ -31,7 +31,9 @@ class Spotter:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._polygons = polygons.Polygons([zone.polygon for zone in site.zones])
+        # A zone with a far lower limit warns of something else, and cannot speak for a crush.
+        self._zones = [zone for zone in site.zones if zone.max_density >= site.max_density / 2]
+        self._polygons = polygons.Polygons([zone.polygon for zone in self._zones])
         is_lenient = any(zone.max_density > site.max_density for zone in site.zones)
         self._largest_first = sorted(site.zones if is_lenient else (), key=lambda zone: -zone.area)
 
@@ -58,7 +60,7 @@ class Spotter:
             beside = np.flatnonzero(self._polygons.near(places, _BESIDE_M))
             spot["cells"] = places.round().tolist()
             spot["position"] = positions[worst].round(2).tolist()
-            spot["zones"] = [self._site.zones[index].name for index in beside]
+            spot["zones"] = [self._zones[index].name for index in beside]
             spot["allowance"] = float(allowance[worst])
             return float(load[worst])
 
