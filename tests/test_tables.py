@@ -42,6 +42,7 @@ SAME = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "two header rows": ",Size,\n" + CLEAN,
     "units": CLEAN.replace("height\n", "height\n,m,m\n"),
+    "markdown block": f"```csv\n{CLEAN}```\n",
     "total": CLEAN + "Total,1229.25,9878.125\n",
     "empty rows": CLEAN.replace("\nq", "\n\n,,\n  \nq") + "\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),

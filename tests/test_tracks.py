@@ -201,6 +201,9 @@ def test_a_column_of_dates_keeps_days_apart(tmp_path, days):
         "Date,Time,x,y\n" + "".join(f"{day},10:00:0{s},1,2\n" for day in days for s in (0, 1))
     )
     assert [frame.time for frame in read_tracks(path)] == [0, 1, 86_400, 86_401]
+    path.write_text("Date,Time,x,y\n46417,10:00:00,1,2\n")
+    with pytest.raises(InputError, match="'46417' in Date is no date"):
+        list(read_tracks(path))
     moments = [datetime.datetime(2027, 1, day, 10) for day in (30, 31)]
     columns = {"date": [m.date() for m in moments], "time": [m.time() for m in moments]}
     pl.DataFrame(columns | {"x": 1, "y": 2}).write_parquet(tmp_path / "in.parquet")

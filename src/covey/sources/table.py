@@ -17,7 +17,7 @@ from covey.sources.opening import Input, open_input
 
 MOST_COLUMNS = 20_000
 _SAMPLE_SIZE = 100_000
-_TOTAL = r"(?i)^\s*(grand )?totals?:?\s*$"
+_FOOTER = r"(?i)^\s*((grand )?totals?:?|```)\s*$"
 
 
 @dataclass(frozen=True)
@@ -166,8 +166,8 @@ def _parse(source: str, body: str, layout: Layout, preamble: str, first_line: in
     filled = cells.select(pl.all().str.strip_chars().str.len_bytes().fill_null(0) > 0)
     kept = filled.select(pl.any_horizontal(pl.all())).to_series()
     last = kept.arg_true().tail(1).to_list()
-    if cells.to_series().str.contains(_TOTAL).arg_true().to_list() == last:
-        kept[last] = False  # A spreadsheet's row of totals is no point.
+    if cells.to_series().str.contains(_FOOTER).arg_true().to_list() == last:
+        kept[last] = False  # A row of totals is no point, nor is the end of a Markdown block.
     lines = np.flatnonzero(kept.to_numpy()) + first_line
     cells, filled = cells.filter(kept), filled.filter(kept)
 

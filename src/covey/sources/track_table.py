@@ -133,9 +133,8 @@ class TrackFormat:
         is_time_of_day = not is_duration and _text(table, column).str.contains(r"^\d+:").all()
         if is_time_of_day and "date" in self._column:
             days = _text(table, self._column["date"]).str.replace(r"[ T]00:00:00(\.0*)?$", "")
-            table.reject(
-                self._column["date"], days.fill_null("").eq("").to_numpy(), "is not a date"
-            )
+            is_unread = _parse_clock(table, self._column["date"], days + " 00:00:00").is_null()
+            table.reject(self._column["date"], is_unread.to_numpy(), "is no date like 2027-01-31")
             cells = _parse_clock(table, column, days + " " + _text(table, column))
             is_time_of_day = False
         else:
