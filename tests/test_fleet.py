@@ -271,6 +271,8 @@ def test_sets_and_groups_with_too_few_usable_rows_are_noise(command):
     points = np.r_[np.random.default_rng(0).random((8, 2)), np.full((5, 2), np.nan)]
     with pytest.warns(covey.DataWarning):
         assert covey.cluster_many([points], covey.KDVR(10))[0].tolist() == [-1] * 13
+    with pytest.raises(covey.InputError, match="square"):
+        covey.cluster_many([np.full((9, 8), np.inf)], covey.HDBSCAN(metric="precomputed"))
     Path("t.csv").write_text("g,x,y\n" + "a,0,0\n" * 6)
     assert "100.0% noise" in command("cluster", "t.csv", "--by", "g", "--metric", "cosine").err
     done = command("cluster", "t.csv", "--by", "g", "--method", "peaks", "--n-clusters", 3)

@@ -134,10 +134,8 @@ def _label_batch(estimator: Any, first: int, sets: list[Any]) -> list[Array]:
 
 
 def _labels_or_noise(estimator: Any, points: Any) -> Array:
-    n, fewest = (
-        points.shape[0] if hasattr(points, "shape") else len(points),
-        fewest_points(estimator),
-    )
+    n = points.shape[0] if hasattr(points, "shape") else len(points)
+    fewest = fewest_points(estimator)
     if 0 < n < fewest and np.ndim(points) != 2:  # The estimator would never see it.
         raise InputError("it must be a table, with a row for each point.")
     try:
@@ -145,6 +143,7 @@ def _labels_or_noise(estimator: Any, points: Any) -> Array:
     except NoUsableRowError:
         return np.full(n, NOISE)
     except InputError:
-        if len(Dataset(points).space) >= fewest:
+        is_matrix = getattr(estimator, "metric", None) == "precomputed"  # It may hold infinities.
+        if is_matrix or len(Dataset(points).space) >= fewest:
             raise
         return np.full(n, NOISE)
