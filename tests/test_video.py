@@ -6,6 +6,7 @@ import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from subprocess import PIPE
+from unittest import mock
 
 import av
 import cameras
@@ -13,10 +14,10 @@ import numpy as np
 import pytest
 from cameras import event_types, reports, wait_for, write_model, write_video
 
-from covey.sources import addresses
+from covey.sources import addresses, live
 from covey.sources.frame import Stale
 from covey.sources.live import open_pictures
-from covey.sources.video import still
+from covey.sources.video import Picture, still
 
 # 160 x 120 pixels are 4 x 3 metres. In the model's 64-pixel square, 25 people fill the door.
 SITE = cameras.DOOR + (
@@ -128,6 +129,27 @@ def test_a_slow_reader_gets_the_newest_picture(command):
     assert not isinstance(second, Stale)
     assert second.number - first.number > 5
     assert second.time == pytest.approx(time.time(), abs=3)
+
+
+def test_no_picture_is_earlier_than_the_silence_before_it(monkeypatch):
+    was_silent = threading.Event()
+
+    def lagging(*_):
+        yield Picture(0, 0.0, cameras.picture(0))
+        was_silent.wait()
+        yield Picture(1, 0.01, cameras.picture(1))
+        pictures_are_read.wait()
+
+    monkeypatch.setattr(live, "decoded", lagging)
+    monkeypatch.setattr(live, "open_video", lambda _: mock.MagicMock(duration=None))
+    pictures, pictures_are_read = open_pictures("rtsp://stand-in", None, 0.1)[0], threading.Event()
+    first = next(each for each in pictures if not isinstance(each, Stale))
+    silence = next(pictures)
+    was_silent.set()
+    second = next(pictures)
+    pictures.close()
+    pictures_are_read.set()
+    assert first.time < silence.time < second.time
 
 
 def test_a_feed_that_dies_or_freezes_is_stale_and_its_alert_stays(crowded):

@@ -55,12 +55,15 @@ class _Camera:
                             break
                         self._changed.wait(None if is_stale else patience)
                     picture, self._newest = self._newest, None
+                    if picture is None:  # The camera's clock may lag, so hold it to this.
+                        self._time = max(self._time, time.time())
+                    silence = Stale(self._time, self._fault)
                 if self._is_recording:
                     raise InputError(
                         f"{shown(self._address)} now serves a recording. Run this again."
                     )
                 is_stale = picture is None
-                yield picture or Stale(time.time(), self._fault)
+                yield picture or silence
         finally:
             self._stopped.set()
 
@@ -100,8 +103,8 @@ class _Camera:
                 continue
             if abs(picture.time + offset - now) > _DRIFT_S:
                 offset = now - picture.time
-            self._digest, self._time = digest, max(picture.time + offset, self._time + 1e-3)
             with self._changed:
+                self._digest, self._time = digest, max(picture.time + offset, self._time + 1e-3)
                 self._newest = Picture(self._count, self._time, picture.frame)
                 self._arrival, self._fault = time.monotonic(), "no picture has come"
                 self._changed.notify()
