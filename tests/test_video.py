@@ -193,10 +193,11 @@ def test_a_feed_that_dies_or_freezes_is_stale_and_its_alert_stays(crowded):
     assert [line["time"] for line in found] == sorted(line["time"] for line in found)
     assert min(e["gap"] for line in found for e in line["events"] if "gap" in e) > 0
     assert "1 still open" in notes
-    # How many live pictures are taken depends on the machine, but each is in the video.
+    # How many live pictures are taken depends on the machine, but each reported one is drawn.
     times = np.array([line["time"] for line in found if line["count"]])
     with av.open("seen.mp4") as container:
         drawn = [(frame.time, frame.height, frame.width) for frame in container.decode(video=0)]
+    del drawn[len(times) :]  # The signal may come between drawing a picture and reporting it.
     assert drawn == [pytest.approx((moment, 120, 160), abs=0.02) for moment in times - times[0]]
     written = [path.read_text() for path in Path().glob("out.jsonl*/**/*.json")]
     assert written
