@@ -13,6 +13,7 @@ import covey
 from benchmarks import scenes
 from covey.crowd import polygons
 from covey.crowd.spots import Spotter
+from covey.crowd.summary import Summary
 
 EMPTY = np.empty((0, 2))
 ENTRANCE = zone(polygon=[[-1, 0], [1, 0], [1, 2], [-1, 2]])
@@ -158,8 +159,11 @@ def test_the_smallest_zone_sets_the_limit(inner, outer, n_alerts):
 def test_an_outage_ends_the_wait_for_a_zone():
     monitor = covey.Monitor(square(3), units="m")
     assert alerts(monitor.update(CRUSH, step / 10) for step in range(20)) == []
-    assert alerts([stale := monitor.feed_stale(7)]) == [(7, "start", None)]
+    stale = monitor.feed_stale(7)
+    assert alerts([stale]) == [(7, "start", None)]
     assert len(stale["alerts"]) == 1
+    (summary := Summary()).add(stale)
+    assert (summary.alerts, summary.open_alerts) == (1, 1)
 
 
 @pytest.mark.parametrize("site", [None, zone()])

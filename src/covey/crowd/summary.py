@@ -15,6 +15,9 @@ class Summary(Resumable):
         self.peak_density: float | None = None
 
     def add(self, report: Report) -> None:
+        kinds = [event["type"] for event in report["events"]]
+        self.alerts += kinds.count("overcrowding_start")
+        self.open_alerts += kinds.count("overcrowding_start") - kinds.count("overcrowding_end")
         if report["count"] is None:
             self.outages += 1
             return
@@ -22,9 +25,6 @@ class Summary(Resumable):
         self.most_people = max(self.most_people, report["count"])
         if report["peak_density"] is not None:
             self.peak_density = max(self.peak_density or 0, report["peak_density"])
-        kinds = [event["type"] for event in report["events"]]
-        self.alerts += kinds.count("overcrowding_start")
-        self.open_alerts += kinds.count("overcrowding_start") - kinds.count("overcrowding_end")
 
     def copy(self) -> Self:
         return copy.copy(self)
