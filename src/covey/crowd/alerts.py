@@ -43,7 +43,8 @@ class Alerts(Stateful):
         for zone in self._site.zones:
             gauge = self.zones.get(zone.name) or self.zones.setdefault(zone.name, new_gauge())
             mean = gauges.read(gauge, by_zone[zone.name], time)
-            if crushes and polygons.inside(zone.polygon, np.array(crushes)).any():
+            is_calming = gauge["calm_since"] is not None
+            if is_calming and crushes and polygons.inside(zone.polygon, np.array(crushes)).any():
                 gauge["calm_since"] = None  # A zone can thin out around a crush.
             changes = self._switch(gauge, mean, zone.max_density, time, {"zone": zone.name})
             events += changes

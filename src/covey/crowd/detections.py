@@ -43,7 +43,7 @@ def as_detections(given: Any, ids: Any) -> Detections:
     if are_boxes:
         if (table[:, 2:] < table[:, :2]).any():
             raise InputError("Boxes must be left, top, right, bottom; not width and height.")
-        table = np.column_stack(((table[:, 0] + table[:, 2]) / 2, table[:, 3]))  # The feet.
+        table = feet_of(table)
     if kinds is not None and len(table):
         others = [not _PERSON.search(str(kind)) for kind in kinds]
         table[others] = np.nan
@@ -53,6 +53,10 @@ def as_detections(given: Any, ids: Any) -> Detections:
             )
             warnings.warn(message, DataWarning, stacklevel=3)
     return Detections(table, _array(own_ids if ids is None else ids), are_boxes)
+
+
+def feet_of(boxes: Array) -> Array:
+    return np.column_stack(((boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]))
 
 
 def person_classes(names: dict[int, str], model: str) -> list[int]:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from covey.compute.kernel import Array
 from covey.errors import InputError
+from covey.methods import checks
 from covey.methods.known import Known
 from covey.methods.scale import Scale
 
@@ -87,8 +88,7 @@ def _unframed(X: Any) -> tuple[Any, list[str] | None]:
         are_names = all(type(name) is str for name in names) and len(set(names)) == len(names)
         if are_names:
             is_ready = _is_plain(table := X.to_numpy()) and table.dtype.kind == "f"
-            if table.dtype == object and hasattr(X, "isna"):  # pandas' NA is no float.
-                X = np.where(X.isna(), np.nan, table)
+            X = checks.real_array(X) if table.dtype == object else X  # It knows pandas' NA.
             return table if is_ready else check_array(X, **_NUMBERS), names
     return X, None
 

@@ -124,18 +124,17 @@ def _batches(sets: list[Any]) -> list[pool.Span]:
 
 
 def _label_batch(estimator: Any, first: int, sets: list[Any]) -> list[Array]:
-    own, labels = copy.deepcopy(estimator), []
+    own, fewest, labels = copy.deepcopy(estimator), fewest_points(estimator), []
     for number, points in enumerate(sets, first):
         try:
-            labels.append(_labels_or_noise(own, points))
+            labels.append(_labels_or_noise(own, points, fewest))
         except ValueError as error:
             raise InputError(f"Set {number}: {error}") from error
     return labels
 
 
-def _labels_or_noise(estimator: Any, points: Any) -> Array:
+def _labels_or_noise(estimator: Any, points: Any, fewest: int) -> Array:
     n = points.shape[0] if hasattr(points, "shape") else len(points)
-    fewest = fewest_points(estimator)
     if 0 < n < fewest and np.ndim(points) != 2:  # The estimator would never see it.
         raise InputError("it must be a table, with a row for each point.")
     try:

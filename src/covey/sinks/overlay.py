@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from covey.compute.kernel import Array
+from covey.crowd.detections import feet_of
 from covey.crowd.monitor import Report
 from covey.crowd.site import Site
 from covey.errors import InputError
@@ -39,7 +40,7 @@ class Overlay:
     def report(self, boxes: Array, report: Report) -> None:
         """`report` is of these boxes, so its members are their rows."""
         self._zones(report["zones"])
-        feet = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
+        feet = feet_of(boxes)
         labels = np.full(len(boxes), -1)
         for cluster in report["clusters"]:
             labels[cluster["members"]] = cluster["id"]
@@ -75,14 +76,14 @@ class Overlay:
         """A grid of metres with the zones and the calibration's points; or one of pixels."""
         calibration, (height, width) = self._site.calibration, self._image.shape[:2]
         if calibration is None:
-            step, low, high, unit = 100 * self._weight, (0, 0), (width, height), ""
+            step, low, high = 100 * self._weight, (0, 0), (width, height)
         else:
             margin = np.ptp(calibration.floor, axis=0).max() * 0.75
             low, high = (
                 calibration.floor.min(axis=0) - margin,
                 calibration.floor.max(axis=0) + margin,
             )
-            step, unit = 1 if margin < 25 else 10 ** math.ceil(math.log10(margin / 25)), " m"
+            step = 1 if margin < 25 else 10 ** math.ceil(math.log10(margin / 25))
         xs, ys = (
             np.arange(a // step, b // step + 2) * step for a, b in zip(low, high, strict=True)
         )
@@ -100,7 +101,7 @@ class Overlay:
             return
         for pixel, (x, y) in zip(calibration.image, calibration.floor, strict=True):
             cv2.circle(self._image, pixel.round().astype(int), 5 * self._weight, _RED, -1)
-            self._text(f"{x:g}, {y:g}{unit}", pixel + np.array([8, -6]), _WHITE)
+            self._text(f"{x:g}, {y:g} m", pixel + np.array([8, -6]), _WHITE)
         self._text(
             f"Squares are {step:g} m. A stride is about 0.7 m.", (6, 20 * self._weight), _CYAN
         )
