@@ -21,8 +21,14 @@ lint: $(VENV)/.installed-dev node_modules
 	npm run --silent check
 
 # Needs a quiet machine. Rewrites the tables in docs/performance.md.
-bench: $(VENV)/.installed-bench
-	$(BIN)/python -m benchmarks
+bench: $(VENV)/.installed-bench $(VENV)/hdbscan-rs/.installed
+	HDBSCAN_RS_PYTHON=$(abspath $(VENV))/hdbscan-rs/bin/python $(BIN)/python -m benchmarks $(TABLES)
+
+# This peer has no wheel for a newer Python.
+$(VENV)/hdbscan-rs/.installed: | $(BIN)/python
+	python3.13 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet hdbscan-rs numpy
+	touch $@
 
 # Redoes the papers' experiments and rewrites their docs pages. Needs the data in $COVEY_DATA.
 papers: $(VENV)/.installed-bench

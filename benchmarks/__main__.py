@@ -27,6 +27,7 @@ from benchmarks import (
     page,
     processes,
     real_tables,
+    rust_peer,
     timing,
 )
 
@@ -65,7 +66,7 @@ EXPERIMENTS = {
     "endurance": crowd.endurance,
 }
 PACKAGES = (
-    "numba numpy scipy scikit-learn hdbscan fast_hdbscan hdbscan-rs fast_plscan quitefastmst "
+    "numba numpy scipy scikit-learn hdbscan fast_hdbscan fast_plscan quitefastmst "
     "dbscan pydpc pedpy"
 )
 
@@ -76,7 +77,8 @@ def machine():
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
     return (
         f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.processor()}, "
-        f"with Python {platform.python_version()}, {versions}."
+        f"with Python {platform.python_version()}, {versions} "
+        f"and hdbscan-rs {rust_peer.rust_version()}."
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import covey
 from benchmarks.hierarchy import fit_ms
+from benchmarks.rust_peer import RustHDBSCAN
 from benchmarks.timing import figure, interleaved_ms, median_ms, publish, verdict
 from benchmarks.workloads import embeddings, mixture, places
 
@@ -18,7 +19,6 @@ def _on_unit_vectors(make):
 
 def metrics_table():
     import hdbscan
-    import hdbscan_rs
     import sklearn.cluster
     from scipy.spatial.distance import cdist
 
@@ -32,10 +32,10 @@ def metrics_table():
         found = {
             "hdbscan": partial(hdbscan.HDBSCAN, 10, 9, metric=used, **contrib),
             "scikit-learn": partial(sklearn.cluster.HDBSCAN, 10, metric=used, n_jobs=-1, **usual),
-            "hdbscan-rs": partial(hdbscan_rs.HDBSCAN, 10, 10, metric=used),
         }
         if metric == "cosine":
             found = {name: partial(_on_unit_vectors, make) for name, make in found.items()}
+        found["hdbscan-rs"] = RustHDBSCAN(10, 10, metric)
         skipped = {"scikit-learn": n > 20_000, "hdbscan-rs": metric == "haversine"}
         return {name: None if skipped.get(name) else make for name, make in found.items()}
 

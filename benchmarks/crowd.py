@@ -2,11 +2,11 @@
 
 import resource
 import time
-from functools import partial
 
 import numpy as np
 
 import covey
+from benchmarks.rust_peer import RustHDBSCAN
 from benchmarks.timing import figure, median_ms, publish, replace_block, verdict
 from covey.crowd.voronoi import VoronoiShares
 
@@ -67,8 +67,6 @@ def _voronoi_row():
 
 
 def monitor_table():
-    import hdbscan_rs
-
     def rows():
         for crowd, n, fps, tracked in (
             (walkers, 50, 25, 1),
@@ -80,8 +78,7 @@ def monitor_table():
             (walkers, 10_000, 25, 1),
             (crush, 10_000, 25, 1),
         ):
-            peer = partial(hdbscan_rs.HDBSCAN, min_cluster_size=5)
-            theirs = median_ms(lambda X, peer=peer: peer().fit(X), list(crowd(n, 16, 1.0)))
+            theirs = RustHDBSCAN(5).fit_ms(list(crowd(n, 16, 1.0)))
             median, slow = _update_ms(crowd, n, 1 / fps, tracked)
             name = f"{n:,} {'in a crush' if crowd is crush else 'walking'}, {fps} fps"
             is_headline = (n, fps, tracked) == (800, 25, 1)

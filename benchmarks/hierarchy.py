@@ -4,6 +4,7 @@ from functools import partial
 
 import covey
 from benchmarks import chart
+from benchmarks.rust_peer import RustHDBSCAN
 from benchmarks.timing import figure, median_ms, publish, verdict
 from benchmarks.workloads import INPUTS
 
@@ -31,7 +32,6 @@ def _peers(size, n, dimension):
     import fast_hdbscan
     import fast_plscan
     import hdbscan
-    import hdbscan_rs
     import sklearn.cluster
 
     wide = dimension > 30
@@ -46,7 +46,7 @@ def _peers(size, n, dimension):
             n_jobs=-1,
         ),
         "fast_hdbscan": partial(fast_hdbscan.HDBSCAN, min_cluster_size=size, min_samples=size - 1),
-        "hdbscan-rs": partial(hdbscan_rs.HDBSCAN, min_cluster_size=size, min_samples=size),
+        "hdbscan-rs": RustHDBSCAN(size, size),
         "fast_plscan": partial(fast_plscan.PLSCAN, min_samples=size - 1, min_cluster_size=size),
     }
     skipped = {
@@ -59,6 +59,8 @@ def _peers(size, n, dimension):
 
 
 def fit_ms(make, inputs):
+    if isinstance(make, RustHDBSCAN):
+        return make.fit_ms(inputs)
     return make and median_ms(lambda X: make().fit(X), inputs)
 
 
