@@ -4,11 +4,9 @@ A run that is stopped goes on from its checkpoint when it is started again.
 """
 
 import argparse
-import copy
 import math
 import os
 import time
-import warnings
 from pathlib import Path
 
 import cv2
@@ -20,11 +18,12 @@ from torch.utils.data import DataLoader
 
 from training import passers_by, photographs
 from training.crops import Crops
+from training.export import export
 from training.network import HeadFinder
 
-BATCH = 32
-BACKBONE_RATE, PYRAMID_RATE = 1e-3, 2e-3
-SAVE_EVERY = 4000
+BATCH = 64
+BACKBONE_RATE, PYRAMID_RATE = 6e-4, 2e-3
+SAVE_EVERY = 2000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -47,6 +46,7 @@ def as_input(pictures):
 
 
 @torch.no_grad()
+@torch.backends.cudnn.flags(enabled=True, benchmark=False)
 def count_error(network, examples):
     errors = []
     for picture, heads in examples:
@@ -54,32 +54,6 @@ def count_error(network, examples):
         logits, _ = network(as_input(torch.from_numpy(np.pad(picture, padding))[None]))
         errors.append(abs(functional.softplus(logits).sum().item() - len(heads)))
     return np.mean(errors)
-
-
-class Shipped(torch.nn.Module):
-    """The network as covey calls it: uint8 RGB in; heads a cell and their size in pixels out."""
-
-    def __init__(self, network):
-        super().__init__()
-        self.network = network
-
-    def forward(self, picture):
-        logits, log_sizes = self.network(picture.permute(2, 0, 1)[None].float())
-        return functional.softplus(logits)[0, 0], log_sizes.exp()[0, 0]
-
-
-def export(network, path):
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            Shipped(copy.deepcopy(network)).cpu().eval(),
-            torch.zeros(64, 64, 3, dtype=torch.uint8),
-            path,
-            input_names=["picture"],
-            output_names=["density", "size"],
-            dynamic_axes={"picture": {0: "height", 1: "width"}},
-            opset_version=17,
-            dynamo=False,
-        )
 
 
 def batches_of(parts, cut_outs, seed):
@@ -138,7 +112,7 @@ def train(parts, steps, minutes, checkpoint, output):
             print(f"step {step}, {spent:.1f} min: loss {mean:.3f}, errors", *errors, flush=True)
             losses.clear()
         if progress == 1:
-            return export(average.module, output)
+            return export(average.module, pictures.numpy(), output)
 
 
 def main():
@@ -149,6 +123,7 @@ def main():
     parser.add_argument("--checkpoint", type=Path, default=Path("heads.pt"))
     parser.add_argument("--output", type=Path, default=Path("src/covey/vision/heads.onnx"))
     cv2.setNumThreads(0)
+    torch.backends.cudnn.benchmark = True
     train(**vars(parser.parse_args()))
 
 

@@ -46,7 +46,7 @@ class Crops(IterableDataset):
             "ceiling": lambda: passers_by.under_a_wide_lens(
                 rng, part_b, people, self.pick(brushes)
             ),
-            "empty": lambda: Example(drawings.empty_place(rng, self.both, 0.4), np.empty((0, 3))),
+            "empty": lambda: Example(drawings.empty_place(rng, self.both, 0.5), np.empty((0, 3))),
             "open": lambda: passers_by.open_place(rng, self.both, people),
             "hats": lambda: drawings.with_hats(rng, self.pick(self.both), self.pick(brushes)),
         }
@@ -71,6 +71,7 @@ class Crops(IterableDataset):
         elif kind in ("above", "ceiling", "empty"):
             example, harsh = self.drawing(kind), rng.random() < 0.7
             scale, angle = np.exp(rng.uniform(-0.3, 0.5)), rng.uniform(0, 360)
+            angle *= kind != "empty" or rng.random() < 0.5
             harsh &= kind != "empty" or rng.random() < 0.5
         else:
             photographs = {"a": self.part_a, "b": self.part_b}.get(kind)

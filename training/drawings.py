@@ -76,8 +76,9 @@ def empty_place(rng, photographs, clutter=0.05):
         canvas += noise(rng, SIDE, grain)[..., None] * rng.exponential(4)
     canvas = canvas.clip(0, 255).astype(np.uint8)
     is_cluttered = rng.random() < clutter
-    kind = rng.choice(["leaves", "marble"] if is_cluttered else ["plain", "patch", "collage"])
-    if kind in ("patch", "collage"):
+    grounds = ["leaves", "marble", "rubble"] if is_cluttered else ["plain", "patch", "collage"]
+    kind = rng.choice(grounds)
+    if kind in ("patch", "collage", "rubble"):
         canvas = unpeopled_patch(rng, photographs, canvas)
     for _ in range(rng.integers(2, 9) if kind == "collage" else 0):
         outline = np.zeros((SIDE, SIDE), np.uint8)
@@ -86,6 +87,8 @@ def empty_place(rng, photographs, clutter=0.05):
         cv2.copyTo(unpeopled_patch(rng, photographs, canvas), outline, canvas)
     if kind == "leaves":
         scatter_leaves(rng, canvas)
+    if kind == "rubble":
+        scatter_rubble(rng, canvas, photographs)
     if kind == "marble":
         canvas = marble(rng)
     for _ in range(int(rng.choice([0, 3, 12, 40, 150]))):
@@ -137,6 +140,23 @@ def scatter_leaves(rng, canvas):
     corners = rng.uniform(0, SIDE, (count, 1, 2)) + radii * rng.normal(0, 0.8, (count, 6, 2))
     for outline, colour in zip(np.int32(corners), colours.tolist(), strict=True):
         cv2.fillConvexPoly(canvas, cv2.convexHull(outline), colour, cv2.LINE_AA)
+
+
+def scatter_rubble(rng, canvas, photographs):
+    """Heap up scraps of unpeopled places. They stand for far towns, shelves and machinery."""
+    sources = [unpeopled_patch(rng, photographs, canvas) for _ in range(4)]
+    shrink = rng.uniform(0.25, 1)
+    sources = [cv2.resize(each, None, None, shrink, shrink, cv2.INTER_AREA) for each in sources]
+    usual, flat = rng.uniform(3, 14), rng.uniform(0.4, 1.2)
+    count = int(min(rng.uniform(0.1, 1.5) * (SIDE / usual) ** 2, 6000))
+    sizes = np.int32(usual * np.exp(rng.normal(0, 0.4, (count, 2))) * [flat, 1]).clip(2, 60)
+    starts = np.int32(rng.random((count, 2)) * (len(sources[0]) - sizes))
+    places = np.int32(rng.random((count, 2)) * (SIDE - sizes))
+    for n, (height, width, top, left, y, x) in enumerate(
+        np.hstack([sizes, starts, places]).tolist()
+    ):
+        canvas[y : y + height, x : x + width] = sources[n % 4][top:, left:][:height, :width]
+    cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.4, 1), canvas)
 
 
 def draw_thing(rng, canvas):

@@ -12,6 +12,7 @@ from torch.nn import functional
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 CELL = 4  # The side in pixels of a cell of the density map.
 WIDTH = 64
+MEAN, DEVIATION = 114.0, 57.6  # Of ImageNet's pixels. One value for all colours is quicker.
 
 
 def layer(inputs, outputs, kernel, stride=1):
@@ -45,11 +46,9 @@ class HeadFinder(nn.Module):
         self.output = nn.Conv2d(48, 5, 1)
         nn.init.normal_(self.output.weight, std=0.02)
         self.output.bias.data = torch.tensor([-5.0] * 4 + [2.5])
-        self.register_buffer("mean", torch.tensor([123.7, 116.3, 103.5])[:, None, None])
-        self.register_buffer("scale", 1 / torch.tensor([58.4, 57.1, 57.4])[:, None, None])
 
     def forward(self, picture):
-        x, features = self.backbone_stem((picture - self.mean) * self.scale), []
+        x, features = self.backbone_stem((picture - MEAN) * (1 / DEVIATION)), []
         for stage in self.backbone:
             x = stage(x)
             features.append(x)
