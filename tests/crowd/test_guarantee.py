@@ -83,7 +83,7 @@ def test_the_field_is_the_one_that_the_docs_describe(seed):
     frames = [people for _, people in any_film(rng, site) if people is not None][8:11]
     read = covey.Site.from_dict(site)
     field = DensityField(Floor(read.walkable, read.obstacles))
-    found = field.measure(np.concatenate(frames), len(frames), 1.0)
+    found = field.measure(frames, 1.0)
     middles, expected = density_twin.densities(frames, site)
     assert found.peak == pytest.approx(expected.max(initial=0), abs=1e-3)
     for place, density in zip(found.places, found.densities, strict=True):

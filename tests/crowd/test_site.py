@@ -96,7 +96,7 @@ def test_sums_over_many_polygons_agree_with_shapely(seed):
     triangles, points, values = rng.random((4, 3, 2)), rng.random((50, 2)), rng.random((50, 3))
     inside = shapely.contains_xy(shapely.polygons(triangles)[:, None], *points.T)
     many = polygons.Polygons(list(triangles))
-    assert many.totals(points, values) == pytest.approx(inside @ values)
+    assert many.totals(points, values) == pytest.approx(inside @ np.c_[np.ones(50), values])
     assert np.array_equal(many.first_around(points), np.where(inside.any(0), inside.argmax(0), -1))
 
 

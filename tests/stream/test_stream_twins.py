@@ -8,8 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covey.crowd import groups, pairs
-from covey.neighbors.kdtree import build_tree
-from covey.neighbors.metrics import euclidean
 from covey.stream.identity import Identities
 from covey.stream.track_table import TrackTable
 from support import twins
@@ -99,7 +97,7 @@ def test_near_pairs(n, seed):
     lists = [row[gaps <= 3] for row, gaps in zip(*twins.nearest(X, min(6, n - 1)), strict=True)]
     free = [i for i in range(n) if not packed[[i, *lists[i]]].any()]
     expected = {tuple(sorted(serials[[i, j]])) for i in free for j in lists[i] if j in free}
-    keys, ends = groups._near_pairs(build_tree(X.copy(), euclidean(2)), packed, serials)
+    keys, ends = groups._near_pairs(X, packed, serials)
     assert list(map(tuple, serials[ends])) == sorted(expected)
     assert np.array_equal(np.divmod(keys, 2**31), serials[ends].T)
 

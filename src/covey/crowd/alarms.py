@@ -2,7 +2,6 @@
 
 import math
 
-from covey.crowd import patches
 from covey.crowd.alerts import Alert, Alerts, Change, Densities
 from covey.crowd.events import (
     Event,
@@ -70,8 +69,8 @@ class Alarms(Stateful):
 
     def open_alerts(self) -> list[OpenAlert]:
         found = []
-        for number, (squares, zones) in self.alerts.extents().items():
-            alert, corners = self.alerts.open[number], patches.corners_of(squares).tolist()
+        for number, (_, corners, zones) in self.alerts.extents().items():
+            alert = self.alerts.open[number]
             density = None if alert.density is None else round(alert.density, 2)
             place, peak = _position(alert), round(alert.peak, 2)
             found.append(

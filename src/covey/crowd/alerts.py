@@ -7,6 +7,7 @@ that it touches, or a new one, so numbering can neither delay nor suppress anyth
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -51,6 +52,14 @@ class Alert(Struct):
     watched: Number = 0.0  # In seconds.
 
 
+class Extent(NamedTuple):
+    """The triggers of an alert."""
+
+    squares: list[int]
+    corners: list[list[int]]  # Of those squares.
+    zones: list[str]
+
+
 class Change(NamedTuple):
     kind: Literal["start", "worse", "end"]
     alert: Alert
@@ -74,8 +83,13 @@ class Alerts(Stateful):
         self._place_limits = np.maximum([*(self._limits[n] for n in self._outlines), limit], limit)
         self._is_uniform = bool((self._place_limits == limit).all())
         self.squares, self.zones, self.open, self.n_alerts = {}, {}, {}, 0
+        self._extents: dict[int, Extent] | None = None  # It is cleared when a trigger changes.
+        self._calming: set[int] = (
+            set()
+        )  # The squares that may have been calm since they were dense.
 
     def _check(self) -> None:
+        self._extents, self._calming = None, set(self.squares)
         numbers = {trigger.alert for trigger in (*self.squares.values(), *self.zones.values())}
         if numbers != self.open.keys() or any(n != alert.number for n, alert in self.open.items()):
             raise ValueError("the open alerts do not match their triggers")
@@ -95,16 +109,16 @@ class Alerts(Stateful):
         for alert in self.open.values():
             alert.watched += watched if alert.density is not None else 0
         squares, loads = patches.squares_of(field.places), field.densities / self._limits_at(field)
-        densest_first = np.argsort(-field.densities, kind="stable")
-        rows = {
-            squares[row]: row for row in densest_first[loads[densest_first] >= RELEASE].tolist()
-        }
-        over = [squares[row] for row in densest_first[loads[densest_first] >= 1].tolist()]
+        order = _densest_first(squares, field.densities)
+        squares, loads = squares[order], loads[order]
+        is_dense = loads >= RELEASE
+        rows = dict(zip(squares[is_dense].tolist(), order[is_dense].tolist(), strict=True))
+        over = squares[loads >= 1].tolist()
 
         unseen = self._unseen_squares(now)
         if self._release(rows, unseen, now, time):
             self._part(over, time)
-        had_squares = {trigger.alert for trigger in self.squares.values()}
+        had_squares = self._with_squares()
         self._fire_squares(over, rows, had_squares, time)
         for name in fired:
             self._fire_zone(name, time)
@@ -118,14 +132,20 @@ class Alerts(Stateful):
         for alert in self.open.values():
             alert.density = None
 
-    def extents(self) -> dict[int, tuple[list[int], list[str]]]:
-        """Return the triggered squares and zones of each open alert."""
-        found: dict[int, tuple[list[int], list[str]]] = {number: ([], []) for number in self.open}
-        for square, trigger in self.squares.items():
-            found[trigger.alert][0].append(square)
-        for name, trigger in self.zones.items():
-            found[trigger.alert][1].append(name)
-        return found
+    def extents(self) -> dict[int, Extent]:
+        """Return the triggered squares and zones of each open alert. Nobody may change them."""
+        if self._extents is None:
+            found = self._extents = {number: Extent([], [], []) for number in self.open}
+            corners = patches.corners_of(self.squares).tolist() if self.squares else []
+            for (square, trigger), corner in zip(self.squares.items(), corners, strict=True):
+                found[trigger.alert].squares.append(square)
+                found[trigger.alert].corners.append(corner)
+            for name, trigger in self.zones.items():
+                found[trigger.alert].zones.append(name)
+        return self._extents
+
+    def _with_squares(self) -> set[int]:
+        return {number for number, extent in self.extents().items() if extent.squares}
 
     def _limits_at(self, field: Field) -> Array | float:
         """Return the site's limit, or that of the smallest zone around a place if it is higher."""
@@ -150,13 +170,18 @@ class Alerts(Stateful):
             is_low = now.by_zone.get(name, 0) < RELEASE * self._limits.get(name, math.inf)
             if trigger.is_released(is_low and name not in now.unseen_zones, time):
                 del self.zones[name]
+                self._extents = None
+        calm, triggers = self.squares.keys() - dense.keys() - unseen, self.squares
+        # A trigger that was not calm before, and is not now, has nothing to note.
         released = [
             square
-            for square, trigger in self.squares.items()
-            if trigger.is_released(square not in dense and square not in unseen, time)
+            for square in calm | self._calming
+            if triggers[square].is_released(square in calm, time)
         ]
+        self._calming = calm.difference(released)
         for square in released:
             del self.squares[square]
+            self._extents = None
         return bool(released)
 
     def _part(self, over: list[int], time: float) -> None:
@@ -166,7 +191,7 @@ class Alerts(Stateful):
             seeds.setdefault(self.squares[square].alert, []).append(square)
         extents = self.extents()
         for number, own_seeds in seeds.items():
-            own = set(extents[number][0])
+            own = set(extents[number].squares)
             if len(patches.patches(own_seeds, own, 1)) > 1:  # This first test is the cheaper.
                 for patch in patches.patches(own_seeds, own, _APART_M)[1:]:
                     new = self._start(time)
@@ -176,7 +201,9 @@ class Alerts(Stateful):
     def _fire_squares(
         self, over: list[int], dense: dict[int, int], had_squares: set[int], time: float
     ) -> None:
-        new = [square for square in over if square not in self.squares]
+        if not (new := list(filterfalse(self.squares.__contains__, over))):
+            return
+        self._extents = None
         for square in new:
             for step in patches.steps(_TOUCHING_M):
                 if neighbour := self.squares.get(square + step):
@@ -214,6 +241,7 @@ class Alerts(Stateful):
                 if other in self._outlines and polygons.overlap(corners, self._outlines[other])
             ]
             self.zones[name] = Trigger(min(numbers) if numbers else self._start(time))
+            self._extents = None
 
     def _touch(self, name: str, squares: list[int]) -> Array:
         """Tell which squares lie in a zone or right beside it."""
@@ -225,7 +253,7 @@ class Alerts(Stateful):
 
     def _start(self, time: float) -> int:
         self.open[self.n_alerts] = Alert(self.n_alerts, time, [], None)
-        self.n_alerts += 1
+        self.n_alerts, self._extents = self.n_alerts + 1, None
         return self.n_alerts - 1
 
     def _read(self, dense: dict[int, int], unseen: set[int], now: Densities) -> None:
@@ -234,6 +262,8 @@ class Alerts(Stateful):
         for square, row in dense.items():
             if trigger := self.squares.get(square):
                 densest.setdefault(trigger.alert, row)
+                if len(densest) == len(self.open):
+                    break
         hidden = {self.squares[square].alert for square in unseen if square in self.squares}
         hidden |= {self.zones[name].alert for name in now.unseen_zones & self.zones.keys()}
         for number, alert in self.open.items():
@@ -243,7 +273,7 @@ class Alerts(Stateful):
                 place = field.places[densest[number]]
                 density = max(density, float(field.densities[densest[number]]))
                 alert.position = place.tolist()
-                alert.zone = self._names[self._polygons.first_around(place[None])[0]]
+                alert.zone = self._names[self._polygons.first_around(place[None].copy())[0]]
             elif density or not alert.position:
                 self._place_in_zone(alert, max(zones, key=zones.__getitem__), field)
             is_unknown = number in hidden and number not in densest and alert.told is not None
@@ -255,17 +285,21 @@ class Alerts(Stateful):
     def _place_in_zone(self, alert: Alert, name: str, field: Field) -> None:
         outline, alert.zone = self._outlines[name], name
         if (within := polygons.inside(outline, field.places)).any():
-            alert.position = field.places[np.where(within, field.densities, -1).argmax()].tolist()
+            places, densities = field.places[within], field.densities[within]
+            alert.position = places[
+                _densest_first(patches.squares_of(places), densities)[0]
+            ].tolist()
         elif not alert.position:
             alert.position = polygons.middle(outline).tolist()
 
     def _changes(self, had_squares: set[int], time: float) -> list[Change]:
-        has_squares = {trigger.alert for trigger in self.squares.values()}
+        has_squares = self._with_squares()
         triggered = has_squares | {trigger.alert for trigger in self.zones.values()}
         changes = []
         for number, alert in list(self.open.items()):
             if number not in triggered:
                 changes.append(Change("end", self.open.pop(number)))
+                self._extents = None
             elif alert.density is None:
                 continue
             elif alert.told is None:
@@ -285,3 +319,8 @@ class Alerts(Stateful):
                 alert.told, alert.eased_since = alert.told - 1, None
         # Starts go first, so that a crush which moves on is never without an alert.
         return sorted(changes, key=lambda change: change.kind == "end")
+
+
+def _densest_first(squares: Array, densities: Array) -> Array:
+    """Ties go by place, since the order of a field depends on the frames that came before."""
+    return np.lexsort((squares, -densities))

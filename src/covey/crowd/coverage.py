@@ -1,5 +1,6 @@
 """Which floor, zones and lines are in view, given the cameras that are seeing."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,12 +29,18 @@ class Coverage:
         floor = Floor(site.walkable, site.obstacles, views if whole else ())
         self.field = DensityField(floor)
         # A zone that no camera reaches has no area in view.
-        self.areas = np.array([floor.area_in(z.polygon) if whole else z.area for z in site.zones])
+        areas = [floor.area_in(z.polygon) if whole else z.area for z in site.zones]
         self.unseen_zones = frozenset(
             zone.name
-            for zone, area in zip(site.zones, self.areas, strict=True)
+            for zone, area in zip(site.zones, areas, strict=True)
             if not area or (lost and self._is_lost(polygons.samples(zone.polygon, 400)))
         )
+        # By zone: the square metres that its density is taken over, and the most it may hold.
+        self.areas = [area or zone.area for zone, area in zip(site.zones, areas, strict=True)]
+        self.capacities = [
+            min(zone.max_density * area, zone.max_count or math.inf)
+            for zone, area in zip(site.zones, self.areas, strict=True)
+        ]
         self.unseen_lines = frozenset(
             line.name
             for line in site.lines

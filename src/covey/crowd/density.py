@@ -2,21 +2,22 @@
 
 People are counted into cells and smoothed with a Gaussian. The result is divided by the share of
 that Gaussian that lies on floor, so that a wall, the edge of the view or the empty ground beside a
-crowd does not dilute it. Cells are kept in tiles, and only tiles with people in them exist, so the
-cost follows the people and not the size of the site.
+crowd does not dilute it. A cheap bound comes first, so that most tiles need not be measured.
 """
 
-import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from covey.compute.integers import uint32
-from covey.compute.kernel import Array, inline, kernel
+from covey.compute.integers import uint64
+from covey.compute.kernel import Array, kernel
+from covey.compute.lanes import least as least_lane
+from covey.compute.lanes import load, minimum, splat, store
 from covey.crowd.floor import Floor
+from covey.crowd.tiles import CELL_M, GAP, NO_TILE, NODES, TILE, Tiles
 
-CELL_M = 0.25
 # A narrower Gaussian raises false alerts in noisy crowds, and a wider one misses small crushes.
 SIGMA_M = 0.65
 # A cell is fully occupied when it holds this many people on average. Gaps of up to a metre between
@@ -30,13 +31,13 @@ LEAST_SHARE, LEAST_SHARE_BY_WALLS = 0.62, 0.55
 LEAST_OCCUPANCY = 0.05
 
 # A tile is worked on as a block: the tile, and the margin that the filters reach into.
-_TILE_BITS, _RADIUS, _GAP = 4, 8, 2
-_TILE = 2**_TILE_BITS
-_MARGIN = _RADIUS + 2 * _GAP
-_BLOCK = _TILE + 2 * _MARGIN
+_RADIUS = 8
+_MARGIN = _RADIUS + 2 * GAP
+_BLOCK = TILE + 2 * _MARGIN
 _SQUARE = round(1 / CELL_M)
 _GAUSSIAN = np.exp(-0.5 * (np.arange(-_RADIUS, _RADIUS + 1) * CELL_M / SIGMA_M) ** 2)
 _GAUSSIAN = (_GAUSSIAN / _GAUSSIAN.sum()).astype(np.float32)
+_IS_IN_TILE = np.pad(np.ones((TILE, TILE), bool), _MARGIN).ravel()
 _MOST_CACHED_TILES = 5000
 # The layers that describe the walls in a block.
 _FLOOR, _DEEP_IN_WALL, _LEAST_SHARE = range(3)
@@ -50,71 +51,92 @@ class Field(NamedTuple):
     densities: Array
 
 
-class _Tiles(NamedTuple):
-    slots: Array  # A hash table of tile numbers, with -1 for a free slot.
-    corners: Array  # By tile: its column and row in the grid of tiles.
-    counts: Array  # By tile: people by cell, with one more row and column for those on its edge.
-    reaches: Array  # By tile: a bit for each neighbour that somebody in it is close to.
+def _bounding_taps() -> Array:
+    """Return a Gaussian from nodes to nodes that, interpolated, is nowhere under the true one.
+
+    Its rows are the nodes of three tiles in a line, and its columns are those of the middle tile.
+    Both Gaussians are straight between the places that are compared, so none can be missed.
+    """
+    nodes, cells = np.linspace(0, TILE, NODES), np.arange(TILE)
+    places, shifts = np.union1d(nodes, cells), TILE * np.arange(-1, 2)[:, None, None]
+    offsets = np.arange(-_RADIUS - 1, _RADIUS + 2)
+    true = np.interp(shifts + places[:, None] - cells, offsets, np.pad(_GAUSSIAN, 1))
+    taps = np.exp(-0.5 * ((shifts + nodes[:, None] - nodes) * CELL_M / SIGMA_M) ** 2)
+
+    def shares(at: Array) -> Array:
+        return np.maximum(1 - abs(at[:, None] - nodes) / nodes[1], 0)
+
+    # The last factor is far more than rounding can take.
+    scale = (true / (shares(places) @ taps @ shares(cells).T)).max() * 1.001
+    return np.reshape(scale * taps, (3 * NODES, NODES))
+
+
+_BOUNDING_TAPS = _bounding_taps()
 
 
 class DensityField:
     def __init__(self, floor: Floor) -> None:
-        self._floor, self._capacity = floor, 64
+        self._floor, self._tiles = floor, Tiles()
+        self._blocks = np.zeros((6, _BLOCK**2), np.float32)
         self._forget_walls()
 
-    def measure(self, sightings: Array, n_frames: int, least: float) -> Field:
-        """Return the mean field of the `sightings` (n, 2) of several frames.
+    def measure(self, frames: Sequence[Array], least: float) -> Field:
+        """Return the mean field of one or more frames, each of which is (n, 2).
 
-        Only square metres that reach the density `least` are listed.
+        Only square metres that reach the density `least` are listed. Frames that the last call had
+        too are not counted again, so they must not have been changed.
         """
-        tiles, n_tiles = self._count(sightings)
-        walls = self._walls_of(tiles.corners[:n_tiles])
-        blocks, bounds = np.empty((6, _BLOCK**2), np.float32), np.empty(n_tiles)
-        _bound(tiles, 1 / n_frames, walls, blocks, bounds)
-        found = np.empty((n_tiles * (_TILE // _SQUARE) ** 2, 3))
-        order, drawn = (-bounds).argsort(), (walls, self._layers)
-        peak, count = _measure(tiles, 1 / n_frames, drawn, order, bounds, least, blocks, found)
-        return Field(peak, found[:count, :2], found[:count, 2])
+        tiles = self._tiles
+        tiles.hold(frames)
+        self._find_walls()
+        bounds, across = np.empty(tiles.n_tiles), np.empty((3 * NODES * (tiles.n_tiles + 1), NODES))
+        _, _, around, people, _, coarse = tiles.arrays
+        _bound(around, people, coarse, _BOUNDING_TAPS, across, bounds)
+        return self._measure(bounds, least)
 
-    def around(self, sightings: Array, n_frames: int, place: list[float]) -> float:
-        """Return the highest density within a metre of one place, however low that is."""
-        for axis, middle in enumerate(place):
-            sightings = sightings[abs(sightings[:, axis] - middle) < 1 + _MARGIN * CELL_M]
-        field = self.measure(sightings, n_frames, 1e-9)
+    def around(self, place: list[float]) -> float:
+        """Return the highest density within a metre of a place in the last field, however low."""
+        middles = (self._tiles.arrays.corners[: self._tiles.n_tiles] + 0.5) * (TILE * CELL_M)
+        is_near = abs(middles - place) <= 1 + TILE * CELL_M / 2
+        field = self._measure(np.where(is_near[:, 0] & is_near[:, 1], np.inf, 0), 1e-9)
         return float(field.densities[np.hypot(*(field.places - place).T) <= 1].max(initial=0))
 
-    def _count(self, sightings: Array) -> tuple[_Tiles, int]:
-        while True:
-            tiles = _Tiles(
-                np.full(4 * self._capacity, -1),
-                np.empty((self._capacity, 2), np.int64),
-                np.empty((self._capacity, _TILE + 1, _TILE + 1), np.float32),
-                np.zeros(self._capacity, np.int64),
-            )
-            if (n_tiles := _count_into_tiles(sightings, tiles)) >= 0:
-                if self._capacity > 8 * max(n_tiles, 8):
-                    self._capacity //= 2
-                return tiles, n_tiles
-            self._capacity *= 4
+    def _measure(self, bounds: Array, least: float) -> Field:
+        corners, around, people, counts = self._tiles.arrays[1:5]
+        found, weight = (
+            np.empty((len(bounds) * (TILE // _SQUARE) ** 2, 3)),
+            1 / self._tiles.n_frames,
+        )
+        peak, count = _measure(
+            corners, around, people, counts, weight, self._walls, self._layers, bounds, least,
+            self._blocks, found,
+        )  # fmt: skip
+        return Field(peak, found[:count, :2], found[:count, 2])
 
     def _forget_walls(self) -> None:
         self._rows: dict[complex, int] = {}
         self._layers, self._n_layers = np.empty((1, 3, _BLOCK**2), np.float32), 0
+        # By tile: its row in the layers, or -1 if no wall is near.
+        self._walls, self._walls_recount = np.empty(0, np.int64), -1
 
-    def _walls_of(self, corners: Array) -> Array:
-        """Return each tile's row in the layers, or -1 if no wall is near. Each is drawn once."""
-        if not self._floor.has_edges:
-            return np.full(len(corners), -1)
-        if len(self._rows) > _MOST_CACHED_TILES + 4 * len(corners):
-            self._forget_walls()
-        keys = (corners @ [1, 1j]).tolist()
-        for key in keys:
-            if key not in self._rows:
-                self._rows[key] = self._draw_walls(key)
-        return np.array([self._rows[key] for key in keys], np.int64)
+    def _find_walls(self) -> None:
+        """Find the walls of the tiles that are new. Those of one place are drawn only once."""
+        tiles = self._tiles
+        if self._walls_recount != tiles.n_recounts:
+            if len(self._rows) > _MOST_CACHED_TILES + 4 * tiles.n_tiles:
+                self._forget_walls()
+            self._walls, self._walls_recount = self._walls[:0], tiles.n_recounts
+        if len(self._walls) < tiles.n_tiles:
+            corners = tiles.arrays.corners[len(self._walls) : tiles.n_tiles]
+            rows = np.full(len(corners), -1)
+            for index, key in enumerate((corners @ [1, 1j]).tolist() * self._floor.has_edges):
+                if key not in self._rows:
+                    self._rows[key] = self._draw_walls(key)
+                rows[index] = self._rows[key]
+            self._walls = np.concatenate([self._walls, rows])
 
     def _draw_walls(self, corner: complex) -> int:
-        low = (np.array([corner.real, corner.imag]) * _TILE - _MARGIN) * CELL_M
+        low = (np.array([corner.real, corner.imag]) * TILE - _MARGIN) * CELL_M
         if not self._floor.has_edge_in(low, low + _BLOCK * CELL_M):
             return -1
         samples = (np.indices((2 * _BLOCK,) * 2)[::-1].reshape(2, -1).T + 0.5) * CELL_M / 2 + low
@@ -129,94 +151,31 @@ class DensityField:
         return self._n_layers - 1
 
 
-@inline
-def _slot_of(tiles: _Tiles, column: int, row: int) -> int:
-    """Return the slot that holds this tile, or the free one where it belongs."""
-    last = len(tiles.slots) - 1
-    slot = uint32(((column * 2654435761 + row * 2246822519) >> 11) & last)
-    while tiles.slots[slot] >= 0:
-        tile = uint32(tiles.slots[slot])
-        if tiles.corners[tile, 0] == column and tiles.corners[tile, 1] == row:
-            break
-        slot = uint32((slot + 1) & last)
-    return slot
-
-
-@inline
-def _find_or_open(tiles: _Tiles, n_tiles: int, column: int, row: int) -> int:
-    """Return a tile's number. A new one gets the number `n_tiles`."""
-    slot = _slot_of(tiles, column, row)
-    if tiles.slots[slot] < 0:
-        tiles.slots[slot] = n_tiles
-        tiles.corners[n_tiles, 0], tiles.corners[n_tiles, 1] = column, row
-        for y in range(_TILE + 1):
-            for x in range(_TILE + 1):
-                tiles.counts[n_tiles, y, x] = 0
-    return tiles.slots[slot]
-
-
 @kernel
-def _count_into_tiles(sightings: Array, tiles: _Tiles) -> int:
-    """Share each person among the four nearest cells. Return the number of tiles, or -1 if full."""
-    n_tiles = 0
-    for index in range(len(sightings)):
-        across, up = sightings[index, 0] / CELL_M - 0.5, sightings[index, 1] / CELL_M - 0.5
-        column, row = math.floor(across), math.floor(up)
-        right, above = np.float32(across - column), np.float32(up - row)
-        left, below = np.float32(1) - right, np.float32(1) - above
-        # Bit operations and unsigned indices spare the checks for negative numbers.
-        x, y = uint32(column & (_TILE - 1)), uint32(row & (_TILE - 1))
-        if n_tiles == len(tiles.corners):
-            return -1
-        tile = uint32(_find_or_open(tiles, n_tiles, column >> _TILE_BITS, row >> _TILE_BITS))
-        n_tiles = max(n_tiles, tile + 1)
-        tiles.counts[tile, y, x] += left * below
-        tiles.counts[tile, y, uint32(x + 1)] += right * below
-        tiles.counts[tile, uint32(y + 1), x] += left * above
-        tiles.counts[tile, uint32(y + 1), uint32(x + 1)] += right * above
-        sideways = 2 + (x < _GAP) + 4 * (x >= _TILE - _GAP - 1)
-        tiles.reaches[tile] |= sideways * (8 + (y < _GAP) + 64 * (y >= _TILE - _GAP - 1))
-    # A closed gap between people can lie in a tile in which nobody stands.
-    for opened in range(n_tiles):
-        for bit in range(9):
-            if n_tiles == len(tiles.corners):
-                return -1
-            if tiles.reaches[opened] >> bit & 1:
-                column = tiles.corners[opened, 0] + bit % 3 - 1
-                row = tiles.corners[opened, 1] + bit // 3 - 1
-                n_tiles = max(n_tiles, _find_or_open(tiles, n_tiles, column, row) + 1)
-    return n_tiles
-
-
-@kernel
-def _gather(tiles: _Tiles, tile: int, block: Array) -> None:
-    """Copy the counts of a tile and its eight neighbours into a block."""
+def _gather(around: Array, people: Array, counts: Array, block: Array) -> None:
+    """Copy the counts of the nine tiles `around` one into a block."""
     for cell in range(_BLOCK**2):
         block[cell] = 0
-    for up in range(-1, 2):
-        for across in range(-1, 2):
-            slot = _slot_of(tiles, tiles.corners[tile, 0] + across, tiles.corners[tile, 1] + up)
-            other = tiles.slots[slot]
-            if other < 0 or not tiles.reaches[other]:
-                continue
-            left, bottom = _MARGIN + across * _TILE, _MARGIN + up * _TILE
-            first, stop = max(-left, 0), min(_BLOCK - left, _TILE + 1)
-            for y in range(max(-bottom, 0), min(_BLOCK - bottom, _TILE + 1)):
-                target = block[(bottom + y) * _BLOCK + left + first :]
-                source = tiles.counts[other, y, first:stop]
-                for x in range(len(source)):
-                    target[x] += source[x]
+    for side in range(9):
+        other = around[side]
+        if other == NO_TILE or not people[other]:
+            continue
+        left, bottom = _MARGIN + (side % 3 - 1) * TILE, _MARGIN + (side // 3 - 1) * TILE
+        for y in range(max(-bottom, 0), min(_BLOCK - bottom, TILE + 1)):
+            start = (bottom + y) * _BLOCK + left
+            for x in range(max(-left, 0), min(_BLOCK - left, TILE + 1)):
+                block[uint64(start + x)] += np.float32(counts[uint64(other), uint64(y), uint64(x)])
 
 
 @kernel
 def _smooth(block: Array, scratch: Array, smoothed: Array) -> None:
     """Apply the Gaussian. Only the cells of the tile itself come out right."""
-    for cell in range(_MARGIN * _BLOCK, (_MARGIN + _TILE) * _BLOCK):
+    for cell in range(_MARGIN * _BLOCK, (_MARGIN + TILE) * _BLOCK):
         total = np.float32(0)
         for tap in range(2 * _RADIUS + 1):
             total += _GAUSSIAN[tap] * block[np.uint64(cell + (tap - _RADIUS) * _BLOCK)]
         scratch[cell] = total
-    for cell in range(_MARGIN * _BLOCK + _RADIUS, (_MARGIN + _TILE) * _BLOCK - _RADIUS):
+    for cell in range(_MARGIN * _BLOCK + _RADIUS, (_MARGIN + TILE) * _BLOCK - _RADIUS):
         total = np.float32(0)
         for tap in range(2 * _RADIUS + 1):
             total += _GAUSSIAN[tap] * scratch[np.uint64(cell + tap - _RADIUS)]
@@ -225,39 +184,59 @@ def _smooth(block: Array, scratch: Array, smoothed: Array) -> None:
 
 @kernel
 def _dilate(block: Array, scratch: Array) -> None:
-    """Replace each cell by the highest within `_GAP` cells. The block's rim comes out wrong."""
-    for cell in range(_GAP, _BLOCK**2 - _GAP):
+    """Replace each cell by the highest within `GAP` cells. The block's rim comes out wrong."""
+    for cell in range(GAP, _BLOCK**2 - GAP):
         highest = block[cell]
-        for tap in range(2 * _GAP + 1):
-            other = block[np.uint64(cell + tap - _GAP)]
+        for tap in range(2 * GAP + 1):
+            other = block[np.uint64(cell + tap - GAP)]
             highest = other if other > highest else highest
         scratch[cell] = highest
-    for cell in range(_GAP * _BLOCK + _GAP, (_BLOCK - _GAP) * _BLOCK - _GAP):
+    for cell in range(GAP * _BLOCK + GAP, (_BLOCK - GAP) * _BLOCK - GAP):
         highest = scratch[cell]
-        for tap in range(2 * _GAP + 1):
-            other = scratch[np.uint64(cell + (tap - _GAP) * _BLOCK)]
+        for tap in range(2 * GAP + 1):
+            other = scratch[np.uint64(cell + (tap - GAP) * _BLOCK)]
             highest = other if other > highest else highest
         block[cell] = highest
 
 
 @kernel
-def _bound(tiles: _Tiles, weight: float, walls: Array, blocks: Array, bounds: Array) -> None:
-    """Find a density that each tile cannot exceed: that with the largest correction allowed."""
-    counts, scratch, smoothed = blocks[0], blocks[1], blocks[2]
+def _bound(
+    around: Array, people: Array, coarse: Array, taps: Array, across: Array, bounds: Array
+) -> None:
+    """Find a smoothed count that no cell of each tile exceeds.
+
+    `across` gets each tile's rows, smoothed sideways into the tile to its right, itself and the
+    tile to its left. Its last rows are scratch space.
+    """
+    spare = 3 * NODES * len(bounds)
     for tile in range(len(bounds)):
-        _gather(tiles, tile, counts)
-        _smooth(counts, scratch, smoothed)
-        for x in range(_TILE):
-            scratch[x] = 0
-        for y in range(_MARGIN, _MARGIN + _TILE):
-            for x in range(_TILE):
-                value = smoothed[np.uint64(y * _BLOCK + _MARGIN + x)]
-                scratch[x] = value if value > scratch[x] else scratch[x]
-        highest = 0.0
-        for x in range(_TILE):
-            highest = max(highest, scratch[x])
-        least_share = LEAST_SHARE if walls[tile] < 0 else LEAST_SHARE_BY_WALLS
-        bounds[tile] = highest * weight / CELL_M**2 / least_share
+        for y in range(NODES if people[tile] else 0):
+            right = own = left = splat(0.0)
+            for x in range(NODES):
+                count = coarse[tile, y, x]
+                right = right + load(taps, x) * count
+                own = own + load(taps, NODES + x) * count
+                left = left + load(taps, 2 * NODES + x) * count
+            store(across, 3 * NODES * tile + y, right)
+            store(across, (3 * tile + 1) * NODES + y, own)
+            store(across, (3 * tile + 2) * NODES + y, left)
+    for tile in range(len(bounds)):
+        for row in range(3 * NODES):
+            store(across, spare + row, splat(0.0))
+        for side in range(9):
+            other = around[tile, side]
+            if other != NO_TILE and people[other]:
+                source, target = (3 * other + side % 3) * NODES, spare + side // 3 * NODES
+                for y in range(NODES):
+                    store(across, target + y, load(across, target + y) + load(across, source + y))
+        lowest = splat(0.0)  # The sums are negated, since lanes can tell their least.
+        for y in range(NODES // 2):
+            lower = upper = splat(0.0)
+            for row in range(3 * NODES):
+                lower = lower - load(across, spare + row) * taps[row, y]
+                upper = upper - load(across, spare + row) * taps[row, y + NODES // 2]
+            lowest = minimum(lowest, minimum(lower, upper))
+        bounds[tile] = -least_lane(lowest)
 
 
 @kernel
@@ -285,43 +264,63 @@ def _occupy(counts: Array, weight: float, wall: int, layers: Array, blocks: Arra
 
 @kernel
 def _measure(
-    tiles: _Tiles,
+    corners: Array,
+    around: Array,
+    people: Array,
+    by_cell: Array,
     weight: float,
-    drawn: tuple[Array, Array],
-    order: Array,
+    walls: Array,
+    layers: Array,
     bounds: Array,
     least: float,
     blocks: Array,
     found: Array,
 ) -> tuple[float, int]:
-    """Go through the tiles by falling bound, until none can reach `least` or raise the peak."""
-    walls, layers = drawn
+    """Measure each tile that could reach `least` or raise the peak, the likeliest one first."""
     counts, scratch, smoothed, occupied, shares = (
         blocks[0], blocks[1], blocks[2], blocks[3], blocks[5]
     )  # fmt: skip
-    peak, n_found = 0.0, 0
-    for tile in order:
-        if bounds[tile] < least and bounds[tile] <= peak:
-            break
-        _gather(tiles, tile, counts)
-        _smooth(counts, scratch, smoothed)
+    peak, n_found, first = 0.0, 0, 0
+    for tile in range(len(bounds)):
+        first = tile if bounds[tile] > bounds[first] else first
+    for step in range(len(bounds)):
+        tile = first if step == 0 else step - (step <= first)
         wall = walls[tile]
+        # No smoothed count under this can matter, even with the largest correction allowed.
+        lowest_share = LEAST_SHARE if wall < 0 else LEAST_SHARE_BY_WALLS
+        enough = np.float32(0.9999 * min(least, peak) * lowest_share * CELL_M**2 / weight)
+        if bounds[tile] <= enough:
+            continue
+        _gather(around[tile], people, by_cell, counts)
+        _smooth(counts, scratch, smoothed)
+        matters = False
+        for cell in range(_MARGIN * _BLOCK, (_MARGIN + TILE) * _BLOCK):
+            matters |= (smoothed[cell] > enough) & _IS_IN_TILE[cell]
+        if not matters:
+            continue
         _occupy(counts, weight, wall, layers, blocks)
         _smooth(occupied, scratch, shares)
-        for square in range((_TILE // _SQUARE) ** 2):
-            highest, best_x, best_y = 0.0, 0, 0
+        for cell in range(_MARGIN * _BLOCK, (_MARGIN + TILE) * _BLOCK):
+            drawn = layers[uint64(max(wall, 0)), _LEAST_SHARE, cell]
+            share = max(shares[cell], np.float32(LEAST_SHARE) if wall < 0 else drawn)
+            is_floor = occupied[cell] >= LEAST_OCCUPANCY
+            scratch[cell] = smoothed[cell] / share if is_floor else np.float32(0)
+        for square in range((TILE // _SQUARE) ** 2):
+            left, bottom = (
+                square % (TILE // _SQUARE) * _SQUARE,
+                square // (TILE // _SQUARE) * _SQUARE,
+            )
+            top, best = np.float32(0), 0
             for part in range(_SQUARE**2):
-                x = square % (_TILE // _SQUARE) * _SQUARE + part % _SQUARE
-                y = square // (_TILE // _SQUARE) * _SQUARE + part // _SQUARE
-                cell = (_MARGIN + y) * _BLOCK + _MARGIN + x
-                least_share = LEAST_SHARE if wall < 0 else layers[wall, _LEAST_SHARE, cell]
-                density = smoothed[cell] * weight / CELL_M**2 / max(shares[cell], least_share)
-                if occupied[cell] >= LEAST_OCCUPANCY and density > highest:
-                    highest, best_x, best_y = density, x, y
+                row = _MARGIN + bottom + part // _SQUARE
+                value = scratch[uint64(row * _BLOCK + _MARGIN + left + part % _SQUARE)]
+                best, top = part if value > top else best, value if value > top else top
+            highest = top * weight / CELL_M**2
+            best_x, best_y = left + best % _SQUARE, bottom + best // _SQUARE
             peak = max(peak, highest)
             if highest >= least:
-                found[n_found, 0] = (tiles.corners[tile, 0] * _TILE + best_x + 0.5) * CELL_M
-                found[n_found, 1] = (tiles.corners[tile, 1] * _TILE + best_y + 0.5) * CELL_M
+                found[n_found, 0] = (corners[tile, 0] * TILE + best_x + 0.5) * CELL_M
+                found[n_found, 1] = (corners[tile, 1] * TILE + best_y + 0.5) * CELL_M
                 found[n_found, 2] = highest
                 n_found += 1
     return peak, n_found

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from covey.compute.kernel import Array
 from covey.crowd.events import Number
 from covey.stream.state import Stateful
 
@@ -29,18 +28,20 @@ class Filling(Stateful):
             raise ValueError("the zones' history has the wrong shape")
         self._fit()
 
-    def seconds_left(self, people: Array, most: Array, time: float) -> list[float | None]:
+    def seconds_left(
+        self, people: list[float], most: list[float], time: float
+    ) -> list[float | None]:
         """Return the time until the `people` in each zone reach the `most` that it may hold."""
         if not self.history or time - self.history[-1][0] >= 1 - 1e-6:
             self.history = [row for row in self.history if time - row[0] < _HISTORY_S]
-            self.history.append([time, *people.tolist()])
+            self.history.append([time, *people])
             self._fit()
-        left = ((most - people) / self._rates).tolist()
+        left = ((a - b) / rate for a, b, rate in zip(most, people, self._rates, strict=True))
         return [round(seconds, 1) if 0 < seconds < _LONGEST_S else None for seconds in left]
 
     def _fit(self) -> None:
         """Find the rate of each zone in people a second, or NaN if it is not filling."""
-        self._rates = np.full(len(self.names), np.nan)
+        self._rates = [np.nan] * len(self.names)
         if len(self.history) >= _FEWEST_READINGS:
             table = np.array(self.history)
             table -= table.mean(axis=0)
@@ -50,4 +51,4 @@ class Filling(Stateful):
             is_filling = slopes > _SIGNIFICANT * np.sqrt(scatter / (times @ times))
             is_filling &= slopes * np.ptp(times) >= _FEWEST_PEOPLE
             is_filling &= people[-1] > people[-_FEWEST_READINGS]  # It may have stopped since.
-            self._rates[is_filling] = slopes[is_filling]
+            self._rates = np.where(is_filling, slopes, np.nan).tolist()

@@ -1,32 +1,23 @@
 """Who is with whom in a frame: clusters and walking groups, as the records of a report."""
 
-import math
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from covey.compute.grouping import members_by
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE
 from covey.crowd import report, tracker
+from covey.crowd.clustering import Clustering
 from covey.crowd.events import Event
 from covey.crowd.groups import Groups
-from covey.methods.dataset import Dataset
-from covey.methods.hdbscan.fit import fit_hdbscan
-from covey.methods.hdbscan.parameters import reachability_parameters, selection_parameters
-from covey.neighbors.kdtree import KDTree, build_tree
-from covey.neighbors.metrics import euclidean
-from covey.neighbors.radius import Count, fold_within
 from covey.stream.cluster_tracker import ClusterTracker, TrackedClusters
 from covey.stream.state import Stateful
 from covey.stream.stream import cluster_without_scale
 
-# People within the first distance are never split apart, and nobody joins a cluster from beyond the
-# second. Without a scale, HDBSCAN calls a crush noise and pairs strangers 20 m apart.
-_TOGETHER_M, _APART_M = 1.0, 1.8
-_LOCAL_RADIUS_M = 1.0
+_BY_ID = attrgetter("id")
 
 
 class Gathered(NamedTuple):
@@ -41,61 +32,91 @@ class Gatherings(Stateful):
     REMEMBERED = "clusters", "groups"
 
     def __init__(self, min_cluster_size: int) -> None:
-        self._min_cluster_size = min_cluster_size
-        self._reachability = reachability_parameters(min(min_cluster_size, 5), 1.0, "auto")
-        self._selection = selection_parameters(
-            min_cluster_size, "eom", _TOGETHER_M, True, max_distance=_APART_M
-        )
+        self._min_cluster_size, self._clustering = min_cluster_size, Clustering(min_cluster_size)
         self.clusters, self.groups = ClusterTracker(hold=1.0, memory=1.0), Groups()
+        self._last_groups: tuple[object, list[report.Group], list[int]] = None, [], []
 
     def in_pixels(self, pixels: Array, keys: Array, names: Array, time: float) -> Gathered:
         labels = cluster_without_scale(pixels, self._min_cluster_size)
         found = self.clusters.update(pixels, keys, labels, time)
-        return _gathered(found, labels, None, np.full(len(pixels), NOISE), names)
+        clusters, cluster_ids = _clusters(found, labels, np.zeros(len(pixels)), names)
+        for cluster in clusters:
+            cluster.center = cluster.velocity = cluster.density = None
+        return Gathered(clusters, [], _events(found), cluster_ids, [NOISE] * len(pixels))
 
     def in_metres(
         self, places: Array, people: tracker.People, names: Array, time: float
     ) -> Gathered:
-        tree = build_tree(places.copy(), euclidean(2)) if len(places) else None
-        local, labels = _local_density(tree), np.full(len(places), NOISE)
-        if len(places) >= self._min_cluster_size:
-            labels = fit_hdbscan(Dataset(places), self._reachability, self._selection).labels
+        labels, local = self._clustering(places)
         found = self.clusters.update(places, people.keys, labels, time)
-        densities = np.bincount(labels + 1, local, len(found.ids) + 1)[1:] / found.sizes
-        groups = self.groups.update(people, tree, local, labels, time)
-        return _gathered(found, labels, densities, groups, names)
+        clusters, cluster_ids = _clusters(found, labels, local, names)
+        ids = self.groups.update(people, places, local, labels, time)
+        # Groups are judged only a few times a second, so their records mostly serve again.
+        key = (
+            ids.tobytes(),
+            names.dtype,
+            names.tolist() if names.dtype == object else names.tobytes(),
+        )
+        if key != self._last_groups[0]:
+            self._last_groups = key, _groups(ids, names), ids.tolist()
+        _, groups, group_ids = self._last_groups
+        return Gathered(clusters, groups, _events(found), cluster_ids, group_ids)
 
 
-def _local_density(tree: KDTree | None) -> Array:
-    """Return people per square metre in the circle around each person, who is counted too."""
-    if tree is None:
-        return np.empty(0)
-    counts = np.empty(len(tree.rows))
-    counts[tree.rows] = fold_within(tree, math.nextafter(_LOCAL_RADIUS_M**2, 2), Count(), None)
-    return counts / (math.pi * _LOCAL_RADIUS_M**2)
+def _events(found: TrackedClusters) -> list[Event]:
+    return msgspec.convert(found.events, list[Event]) if found.events else []
 
 
-def _gathered(
-    found: TrackedClusters, labels: Array, densities: Array | None, groups: Array, names: Array
-) -> Gathered:
-    """`densities` is None when places are not in metres."""
-    metric = [[None] * len(found.ids)] * 3
-    if densities is not None:
-        metric = [each.round(3).tolist() for each in (found.centers, found.velocities, densities)]
-    members, ages = members_by(labels, names), found.ages.round(3).tolist()
-    rows = zip(found.ids.tolist(), found.sizes.tolist(), members, *metric, ages, strict=True)
-    return Gathered(
-        [report.Cluster(*row) for row in sorted(rows)],
-        _groups(groups, names),
-        msgspec.convert(found.events, list[Event]) if found.events else [],
-        np.append(found.ids, NOISE)[labels].tolist(),
-        groups.tolist(),
-    )
+def _clusters(
+    found: TrackedClusters, labels: Array, local: Array, names: Array
+) -> tuple[list[report.Cluster], list[int]]:
+    """Return the records in order of id, and each person's cluster id."""
+    n, ids, sizes = len(labels), found.ids, found.sizes
+    rows, cluster_ids, ends = np.empty(n, np.int64), np.empty(n, np.int64), np.empty_like(sizes)
+    figures = np.empty((len(ids), 6))
+    figures[:, :2], figures[:, 2:4], figures[:, 5] = found.centers, found.velocities, found.ages
+    n_members = _list_members(labels, local, ids, sizes, ends, rows, cluster_ids, figures)
+    members = names[rows[:n_members]].tolist()
+    columns = ids.tolist(), sizes.tolist(), ends.tolist(), figures.tolist()
+    clusters = [
+        report.Cluster(id_, size, members[end - size : end], [x, y], [vx, vy], density, age)
+        for id_, size, end, (x, y, vx, vy, density, age) in zip(*columns, strict=True)
+    ]
+    clusters.sort(key=_BY_ID)
+    return clusters, cluster_ids.tolist()
+
+
+@kernel
+def _list_members(
+    labels: Array,
+    local: Array,
+    ids: Array,
+    sizes: Array,
+    ends: Array,
+    rows: Array,
+    cluster_ids: Array,
+    figures: Array,
+) -> int:
+    """List and count the `rows` of each label in turn. Fill in the densities, and round figures."""
+    n_members = 0
+    for label in range(len(ids)):
+        ends[label], figures[label, 4] = n_members, 0
+        n_members += sizes[label]
+    for row in range(len(labels)):
+        label, cluster_ids[row] = labels[row], NOISE
+        if label != NOISE:
+            rows[ends[label]], cluster_ids[row] = row, ids[label]
+            ends[label] += 1
+            figures[label, 4] += local[row] / sizes[label]
+    for label in range(len(ids)):
+        for column in range(figures.shape[1]):
+            figures[label, column] = np.rint(figures[label, column] * 1000) / 1000
+    return n_members
 
 
 def _groups(ids: Array, names: Array) -> list[report.Group]:
     grouped = (ids >= 0).nonzero()[0]
-    grouped = grouped[ids[grouped].argsort(kind="stable")]
+    grouped = grouped[(ids[grouped] * len(ids) + grouped).argsort()]
     ids, members = ids[grouped], names[grouped].tolist()
     ends = ((ids[1:] != ids[:-1]).nonzero()[0] + 1).tolist()
     runs, numbers = pairwise([0, *ends, len(members)]), ids.tolist()

@@ -5,8 +5,9 @@ import numpy as np
 from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE, find, flatten, renumbered
 from covey.crowd import pairs
-from covey.crowd.tracker import SERIAL, People
-from covey.neighbors.kdtree import KDTree
+from covey.crowd.tracker import People
+from covey.neighbors.kdtree import build_tree
+from covey.neighbors.metrics import euclidean
 from covey.neighbors.nearest import nearest
 from covey.stream.identity import NO_CLUSTER, Identities
 from covey.stream.state import Stateful
@@ -34,18 +35,17 @@ class Groups(Stateful):
         self.judged: float | None = None
 
     def update(
-        self, people: People, tree: KDTree | None, density: Array, clusters: Array, time: float
+        self, people: People, places: Array, density: Array, clusters: Array, time: float
     ) -> Array:
-        """Each person's group id, or NO_CLUSTER. `tree` holds their positions, if there are any."""
+        """Each person's group id, or NO_CLUSTER."""
         known, rows, _, absent = self.members.recall(people.keys, time - _MEMORY_S)
-        past = np.where(known[:, None], rows, NO_CLUSTER).astype(np.int64)
         if self.judged is not None and time - self.judged < _INTERVAL_S:
-            return past[:, 0]
+            return np.where(known, rows[:, 0], NO_CLUSTER).astype(np.int64)
         is_continued = self.judged is not None and time - self.judged < _MEMORY_S
         self.judged = time
         crushes = np.bincount(clusters + 1, density >= _PACKED_CLUSTER)
         packed = (density >= _PACKED) | ((clusters != NOISE) & (crushes[clusters + 1] > 0))
-        keys, ends = _near_pairs(tree, packed, people.tracks[:, SERIAL].astype(np.int64) % 2**31)
+        keys, ends = _near_pairs(places, packed, people.serials % 2**31)
         met, histories, seen, parted = self.pairs.recall(keys, time - _MEMORY_S)
         elapsed = np.where(met, time - seen, _INTERVAL_S)
         signs = pairs.observe(histories, elapsed, ends, people.tracks, density)
@@ -55,7 +55,7 @@ class Groups(Stateful):
         may_join |= ~known[ends].any(axis=1) & is_continued
         self.pairs.write(keys, histories, time, parted)
 
-        owners = past[:, 1].copy()
+        owners = np.where(known, rows[:, 1], NO_CLUSTER).astype(np.int64)
         one, other = owners.take(ends).T
         odds += _LOYALTY * ((one == other) & (one != NO_CLUSTER))
         labels = _gather(ends, np.where(may_join, odds, np.minimum(odds, 0)), len(known))
@@ -66,12 +66,13 @@ class Groups(Stateful):
         return ids
 
 
-def _near_pairs(tree: KDTree | None, packed: Array, serials: Array) -> tuple[Array, Array]:
+def _near_pairs(places: Array, packed: Array, serials: Array) -> tuple[Array, Array]:
     """The keys, in order, and the rows (m, 2) of people near each other and clear of any crush."""
     n = len(serials)
     keys, ends = np.empty(n * _NEIGHBORS, np.int64), np.empty((n * _NEIGHBORS, 2), np.int64)
     count = 0
-    if tree is not None and n > 1:
+    if n - np.count_nonzero(packed) > 1:
+        tree = build_tree(places.copy(), euclidean(2))
         lists = nearest(tree, min(_NEIGHBORS, n - 1))
         count = _list_pairs(*lists, tree.rows, packed, serials, np.empty(n, bool), keys, ends)
     order = keys[:count].argsort()

@@ -63,7 +63,7 @@ def _alerts(old: _Alerts, site: Site) -> State:
         if name is not None:
             zones[name] = Trigger(number)
             continue
-        for square in patches.squares_of(np.array([position, *gauge.cells])):
+        for square in patches.squares_of(np.array([position, *gauge.cells])).tolist():
             squares.setdefault(square, Trigger(number))
         if all(trigger.alert != number for trigger in squares.values()):
             # An earlier spot has all of its squares, but each alert needs one in order to end.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, Literal, cast
 
 import msgspec
@@ -22,7 +21,7 @@ from covey.crowd.migration import from_format_1
 from covey.crowd.placing import Placer, Scene
 from covey.crowd.report import OpenAlert, People, Report, SiteOutline, blank_report
 from covey.crowd.site import Site
-from covey.crowd.tracker import SERIAL, Tracker, X, Y
+from covey.crowd.tracker import Tracker, X, Y
 from covey.crowd.units import METRES_PER_UNIT
 from covey.crowd.window import Window
 from covey.crowd.zones import Zones
@@ -157,7 +156,7 @@ class Monitor(Resumable):
         number, has_clock = self.frame + 1 if frame is None else int(frame), time is not None
         time, found = next_time(time if has_clock else number / _NOMINAL_FPS, self.time), None
         outlooks = self.placer.outlooks()
-        if isinstance(seen, Mapping) and self.site.cameras:
+        if self.site.cameras and isinstance(seen, Mapping):
             if ids is not None:
                 raise InputError("ids cannot be given for several cameras. covey gives its own.")
             seeing = {name: self._read(each) for name, each in seen.items() if each is not None}
@@ -172,7 +171,9 @@ class Monitor(Resumable):
             found = self._read(seen, ids)
             keys = as_keys(ids := as_ids(found.ids), len(found.places))
             scene = self.placer.one_source(found, time)
-            keys, names = keys[scene.rows], member_names(ids, keys)[scene.rows]
+            names = member_names(ids, keys)
+            if len(scene.places) < len(keys):
+                keys, names = keys[scene.rows], names[scene.rows]
         is_first, self.frame = self.time is None, number
         self.continuity.has_clock = has_clock
         step = self.continuity.frame(time, scene.doubt)
@@ -182,7 +183,8 @@ class Monitor(Resumable):
         report.frame, report.count = self.frame, scene.n_people
         report.unplaced = scene.n_people - len(scene.places)
         self._cover(scene.absent)
-        self.window.add(np.concatenate([scene.places, scene.lingering]), time)
+        is_alone = not len(scene.lingering)
+        self.window.add(scene.places if is_alone else np.r_[scene.places, scene.lingering], time)
         self._describe(report, scene, keys, names, time, step)
         self._judge(report, scene, time, step)
         report.alerts, report.warnings = self.open_alerts(), self.alarms.open_warnings()
@@ -255,22 +257,22 @@ class Monitor(Resumable):
         step: Step,
     ) -> None:
         """Say who is where, and with whom."""
+        has_ids = np.count_nonzero(keys != NO_ID)
         if scene.units == "px":
             assert names is not None
             gathered = self.gatherings.in_pixels(scene.places, keys, names, time)
-            ids = names.tolist() if (keys != NO_ID).any() else []
-            self.zones.take(self.window, None)
-            report.zones, report.lines = self.zones.counts_only(), self.lines.unknown()
+            ids = names.tolist() if has_ids else []
+            report.zones, report.lines = self.zones.count(self.window), self.lines.unknown()
         else:
             people = self.tracker.update(scene.places, keys, time, scene.covariances)
             if scene.covariances is not None:  # The past says where a far person is.
                 scene = scene._replace(places=np.ascontiguousarray(people.tracks[:, X : Y + 1]))
-            serials = people.tracks[:, SERIAL].astype(np.int64)
-            names = serials if names is None else names
-            ids = (names if (keys != NO_ID).any() else serials).tolist()
+            names = people.serials if names is None else names
+            ids = (names if has_ids else people.serials).tolist()
             gathered = self.gatherings.in_metres(scene.places, people, names, time)
-            self.zones.take(self.window, self._coverage)
-            report.zones = self.zones.readings(scene.places, people.tracks, self._coverage, time)
+            report.zones = self.zones.measure(
+                self.window, scene.places, people.motions, self._coverage, time
+            )
             report.lines = self.lines.update(
                 people, time, step.watched, self._coverage.unseen_lines
             )
@@ -288,11 +290,10 @@ class Monitor(Resumable):
             report.events += self.alarms.judge_counts(means.counts, unseen_zones, time)
         if scene.units == "m":
             least = self.alarms.least_density(means.densities)
-            field = coverage.field.measure(window.sightings, len(window.times), least)
+            field = coverage.field.measure(window.frames, least)
             report.peak_density = round(field.peak, 2)
             if window.is_ready:
-                around = partial(coverage.field.around, window.sightings, len(window.times))
-                now = Densities(field, around, means.densities, seen, unseen_zones)
+                now = Densities(field, coverage.field.around, means.densities, seen, unseen_zones)
                 report.events += self.alarms.judge_densities(now, time, step.watched)
 
     def _migrated(self, state: State) -> State:

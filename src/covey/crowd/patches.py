@@ -10,9 +10,9 @@ from covey.compute.kernel import Array
 _ROW = 2**32
 
 
-def squares_of(places: Array) -> list[int]:
+def squares_of(places: Array) -> Array:
     corners = np.floor(places).astype(np.int64)
-    return (corners[:, 1] * _ROW + corners[:, 0]).tolist()
+    return corners[:, 1] * _ROW + corners[:, 0]
 
 
 def corners_of(squares: Iterable[int]) -> Array:

@@ -90,8 +90,7 @@ class Placer(Stateful):
     def one_source(self, found: Detections, time: float) -> Scene:
         if self.units is None and found.kind != "points":
             self.units = "px"
-        people = checks.finite_rows(found.places)
-        cameras, count = self.cameras.by_name, int(people.sum())
+        cameras = self.cameras.by_name
         if self.units == "px" and len(cameras) > 1:
             raise InputError(
                 f"The site has the cameras {', '.join(cameras)}. Say which one each set of "
@@ -100,7 +99,8 @@ class Placer(Stateful):
         if self.units == "px" and cameras:
             placed = next(iter(cameras.values())).place(found)
             rows = _in_range(placed.places)
-            return Scene(placed.places[rows], "m", rows, count, placed.doubt)
+            count = _count(found, rows)
+            return Scene(placed.places.take(rows, axis=0), "m", rows, count, placed.doubt)
         places = feet_of(found.places) if found.kind == "boxes" else found.places
         if self.units is None and (fault := self.unit_check.observe(places, time)):
             warnings.warn(f'{fault} Pass units="cm", "mm", "px" or "m".', UnitsWarning, 4)
@@ -109,9 +109,10 @@ class Placer(Stateful):
             self._has_told = True
             message = "Positions are pixels and the site has no calibration, so alerts are off."
             warnings.warn(f"{message} Densities are null.", DataWarning, stacklevel=4)
-        rows = _in_range(places := places * (scale or 1))
+        rows = _in_range(places := places * (scale or 1.0))
+        count = _count(found, rows)
         doubt = found.doubt or doubt_about(count - len(rows), count, "are impossibly far away")
-        return Scene(places[rows], "m" if scale else "px", rows, count, doubt)
+        return Scene(places.take(rows, axis=0), "m" if scale else "px", rows, count, doubt)
 
     def several_cameras(self, by_camera: Mapping[str, Detections], time: float) -> Scene:
         cameras, seen, n_unplaced, doubts = self.cameras.by_name, {}, 0, []
@@ -120,11 +121,11 @@ class Placer(Stateful):
         self.units = "px"
         for name in filter(by_camera.__contains__, cameras):
             found = by_camera[name]
-            placed, count = cameras[name].place(found), int(checks.finite_rows(found.places).sum())
+            placed = cameras[name].place(found)
             rows = _in_range(placed.places)
             seen[name] = cameras[name].sightings(found, placed, rows)
             # Another camera may have lost the same people, so these are not added up.
-            n_unplaced = max(n_unplaced, count - len(rows))
+            n_unplaced = max(n_unplaced, _count(found, rows) - len(rows))
             if placed.doubt:
                 doubts.append(f"{name}: {placed.doubt}")
         places, covariances = fuse(list(seen.values()))
@@ -145,5 +146,14 @@ class Placer(Stateful):
 
 
 def _in_range(places: Array) -> Array:
-    sizes = np.abs(places)
-    return (np.maximum(sizes[:, 0], sizes[:, 1]) < FARTHEST_M).nonzero()[0]
+    is_near = np.abs(places) < FARTHEST_M
+    if np.count_nonzero(is_near) == is_near.size:
+        return np.arange(len(places))
+    return (is_near[:, 0] & is_near[:, 1]).nonzero()[0]
+
+
+def _count(found: Detections, placed_rows: Array) -> int:
+    """Count the people who were detected, whether or not they have a place."""
+    if len(placed_rows) == len(found.places):
+        return len(placed_rows)
+    return int(np.count_nonzero(checks.finite_rows(found.places)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from covey.compute.integers import uint64
 from covey.compute.kernel import Array, kernel
 
 
@@ -87,9 +88,10 @@ class Polygons:
         self._ends = np.cumsum([0, *map(len, polygons)])
 
     def totals(self, points: Array, values: Array) -> Array:
-        """For each polygon, the sum of the rows of `values` whose points are inside it."""
-        totals = np.zeros((len(self._ends) - 1, values.shape[1]))
-        _add_inside(self._corners, self._ends, points, values, np.empty(len(points), bool), totals)
+        """For each polygon, count the points inside it, and then sum their rows of `values`."""
+        totals = np.zeros((len(self._ends) - 1, 1 + values.shape[1]))
+        found, rows = np.empty(len(points), bool), np.empty(len(points) + 1, np.uint32)
+        _add_inside(self._corners, self._ends, points, values, found, rows, totals)
         return totals
 
     def first_around(self, points: Array) -> Array:
@@ -110,15 +112,26 @@ def _find_first(corners: Array, ends: Array, points: Array, found: Array, first:
 
 @kernel
 def _add_inside(
-    corners: Array, ends: Array, points: Array, values: Array, found: Array, totals: Array
+    corners: Array,
+    ends: Array,
+    points: Array,
+    values: Array,
+    found: Array,
+    rows: Array,
+    totals: Array,
 ) -> None:
     for polygon in range(len(totals)):
         _cast_rays(corners[ends[polygon] : ends[polygon + 1]], points, found)
+        count = 0
+        for point in range(len(points)):  # Listing them without a branch spares wrong guesses.
+            rows[uint64(count)] = point
+            count += found[point]
+        totals[polygon, 0] = count
         for column in range(values.shape[1]):
             total = 0.0
-            for point in range(len(points)):
-                total += values[point, column] if found[point] else 0.0
-            totals[polygon, column] = total
+            for index in range(count):
+                total += values[rows[index], column]
+            totals[polygon, 1 + column] = total
 
 
 @kernel
@@ -130,6 +143,6 @@ def _cast_rays(polygon: Array, points: Array, found: Array) -> None:
         if polygon[low, 1] > polygon[high, 1]:  # Either way round, an edge then rounds the same.
             low, high = high, low
         x0, y0, x1, y1 = polygon[low, 0], polygon[low, 1], polygon[high, 0], polygon[high, 1]
-        for point in range(len(points)):
+        for point in range(len(points) if y0 < y1 else 0):
             x, y = points[point, 0], points[point, 1]
             found[point] ^= (y0 <= y) & (y < y1) & ((x - x0) * (y1 - y0) < (x1 - x0) * (y - y0))

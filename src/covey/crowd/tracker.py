@@ -25,6 +25,9 @@ _MISS_COST = 2.0
 class People(NamedTuple):
     keys: Array  # as given, with those that were missing made up
     tracks: Array  # a row of the columns above for each
+    # For each: 1 and the velocity, or zeros for someone who has been seen only once.
+    motions: Array
+    serials: Array  # The SERIAL column, as integers.
 
 
 class Tracker(Stateful):
@@ -39,16 +42,19 @@ class Tracker(Stateful):
     ) -> People:
         """`covariances` (n, 3) are the errors of the positions, where those are known."""
         ledger, errors = self.ledger, _USUAL_ERRORS if covariances is None else covariances
-        if (unnamed := keys == NO_ID).any():
+        if n_unnamed := np.count_nonzero(unnamed := keys == NO_ID):
             keys = keys.copy()
             own = errors if covariances is None else errors[unnamed]
-            keys[unnamed] = self._link(positions[unnamed], (own[:, :1] + own[:, 2:]) / 2, time)
+            variances = (own[:, :1] + own[:, 2:]) / 2
+            keys[unnamed] = self._link(positions.compress(unnamed, axis=0), variances, time)
         known, tracks, seen, absent = ledger.recall(keys, time - _MEMORY_S)
-        self.n_tracks = _filter(positions, errors, known, time - seen, self.n_tracks, tracks)
-        if unnamed.any():
-            keys = np.where(keys == NO_ID, tracks[:, SERIAL].astype(np.int64) + MADE_UP, keys)
+        motions, serials = np.empty((len(keys), 3)), np.empty(len(keys), np.int64)
+        _predict(time, seen, tracks)
+        self.n_tracks = _filter(positions, errors, known, self.n_tracks, tracks, motions, serials)
+        if n_unnamed:
+            keys = np.where(keys == NO_ID, serials + MADE_UP, keys)
         ledger.write(keys, tracks, time, absent)
-        return People(keys, tracks)
+        return People(keys, tracks, motions, serials)
 
     def _link(self, positions: Array, variances: Array, time: float) -> Array:
         """The key of the made-up track that each position most likely continues, or NO_ID."""
@@ -56,8 +62,8 @@ class Tracker(Stateful):
         places = (alive & (self.ledger.keys >= MADE_UP)).nonzero()[0]
         if not len(places):
             return np.full(len(positions), NO_ID)
-        tracks, seen = self.ledger.rows[places], self.ledger.seen[places]
-        _predict(time - seen, tracks)
+        tracks, seen = self.ledger.rows.take(places, axis=0), self.ledger.seen[places]
+        _predict(time, seen, tracks)
         nearest, gaps = nearest_rows(tracks[:, : Y + 1], positions, 4)
         variances = tracks[nearest, _PLACE_VAR] + variances
         surprise = gaps**2 / variances
@@ -70,9 +76,9 @@ class Tracker(Stateful):
 
 
 @kernel
-def _predict(elapsed: Array, tracks: Array) -> None:
+def _predict(time: float, seen: Array, tracks: Array) -> None:
     for index in range(len(tracks)):
-        track, dt = tracks[index], elapsed[index]
+        track, dt = tracks[index], time - seen[index]
         track[X] += track[VX] * dt
         track[Y] += track[VY] * dt
         track[_PLACE_VAR] += dt * (2 * track[_COVARIANCE] + dt * track[_SPEED_VAR])
@@ -83,10 +89,15 @@ def _predict(elapsed: Array, tracks: Array) -> None:
 
 @kernel
 def _filter(
-    positions: Array, errors: Array, known: Array, elapsed: Array, n_tracks: int, tracks: Array
+    positions: Array,
+    errors: Array,
+    known: Array,
+    n_tracks: int,
+    tracks: Array,
+    motions: Array,
+    serials: Array,
 ) -> int:
-    """Move the tracks on to these positions, and start those not `known`. Returns the new count."""
-    _predict(elapsed, tracks)
+    """Correct the tracks by these positions, and start those not `known`. Return the new count."""
     for index in range(len(tracks)):
         track, x, y = tracks[index], positions[index, 0], positions[index, 1]
         error = errors[min(index, len(errors) - 1)]
@@ -95,6 +106,8 @@ def _filter(
             track[_PLACE_VAR] = (error[0] + error[2]) / 2
             track[_COVARIANCE], track[_SPEED_VAR] = 0, _WALK_M_S**2
             track[SERIAL], track[SIGHTINGS] = n_tracks, 1
+            motions[index, 0], motions[index, 1], motions[index, 2] = 0, 0, 0
+            serials[index] = n_tracks
             n_tracks += 1
             continue
         xx, xy, yy = track[_PLACE_VAR] + error[0], error[1], track[_PLACE_VAR] + error[2]
@@ -110,4 +123,6 @@ def _filter(
         track[_PLACE_VAR] *= 1 - place_gain
         track[_COVARIANCE] *= 1 - place_gain
         track[SIGHTINGS] += 1
+        motions[index, 0], motions[index, 1], motions[index, 2] = 1, track[VX], track[VY]
+        serials[index] = track[SERIAL]
     return n_tracks

@@ -1,6 +1,6 @@
 """What each zone holds: now, and on average over the last second."""
 
-import math
+import operator
 from collections import deque
 from typing import NamedTuple
 
@@ -12,9 +12,11 @@ from covey.crowd.coverage import Coverage
 from covey.crowd.filling import Filling
 from covey.crowd.report import ZoneReading
 from covey.crowd.site import Site
-from covey.crowd.tracker import SIGHTINGS, VX, VY
 from covey.crowd.window import Window
 from covey.stream.state import Stateful
+
+# Shares of people are rounded to this, so that their running totals are exact.
+_LEAST_SHARE = 2.0**-26
 
 
 class ZoneMeans(NamedTuple):
@@ -28,11 +30,10 @@ class Zones(Stateful):
     def __init__(self, site: Site) -> None:
         self._zones, self._names = site.zones, [zone.name for zone in site.zones]
         self._polygons = polygons.Polygons([zone.polygon for zone in site.zones])
-        self._areas = np.array([zone.area for zone in site.zones])
-        self._limits = np.array([zone.max_density for zone in site.zones])
-        self._capacities = np.array([z.max_count or math.inf for z in site.zones], float)
-        self._recent: deque[Array] = deque()
-        self.means, self._people = ZoneMeans({}, {}), np.zeros(len(site.zones))
+        # For each frame of the window: each zone's count, and then the people its density rests on.
+        self._recent: deque[list[float]] = deque()
+        self._totals = [0.0] * 2 * len(site.zones)
+        self.means, self._people = ZoneMeans({}, {}), list[float]()
         self.filling, self._voronoi = Filling(self._names), None
         if any(zone.voronoi for zone in site.zones):
             from covey.crowd.voronoi import VoronoiShares
@@ -42,62 +43,63 @@ class Zones(Stateful):
     def _check(self) -> None:
         self._recent.clear()
 
-    def take(self, window: Window, coverage: Coverage | None) -> None:
-        """Take in the window's newest frame. Without `coverage`, its places are pixels."""
-        if not self._zones:
-            return
-        if len(self._recent) < len(window.times) - 1:  # The window has been restored.
-            self._recent = deque(self._people_in(each, coverage) for each in window.frames()[:-1])
-        newest = window.sightings[len(window.sightings) - window.counts[-1] :]
-        self._recent.append(self._people_in(newest, coverage))
-        while len(self._recent) > len(window.times):
-            self._recent.popleft()
-        counts, self._people = np.sum(self._recent, axis=0) / len(self._recent)
-        densities = self._people / self._areas_in(coverage) if coverage else []
-        self.means = ZoneMeans(
-            dict(zip(self._names, counts.tolist(), strict=True)),
-            dict(zip(self._names, list(map(float, densities)), strict=False)),
-        )
-
-    def readings(
-        self, places: Array, tracks: Array, coverage: Coverage, time: float
+    def measure(
+        self, window: Window, places: Array, motions: Array, coverage: Coverage, time: float
     ) -> dict[str, ZoneReading]:
-        """Describe the frame that was just taken in."""
+        """Take in the window's newest frame, and describe it.
+
+        `places` are where the people with these `motions` are. They may be that very frame.
+        """
         if not self._zones:
             return {}
-        motions = np.ones((len(tracks), 3))  # Someone seen once has a velocity of 0.
-        motions[:, 0], motions[:, 1:] = tracks[:, SIGHTINGS] > 1, tracks[:, VX : VY + 1]
-        (counts, people), areas = self._recent[-1], self._areas_in(coverage)
-        most = np.minimum(self._limits * areas, self._capacities)
-        columns = (
-            counts.tolist(),
-            (people / areas).tolist(),
-            self._polygons.totals(places, motions).tolist(),
-            self.filling.seconds_left(self._people, most, time),
-        )
-        readings = self.unknown()
-        for zone, count, density, (moving, vx, vy), left in zip(self._zones, *columns, strict=True):
-            if zone.name not in coverage.unseen_zones:
-                flow = [round(vx / moving, 3), round(vy / moving, 3)] if moving else None
-                level = zone.level(density)
-                readings[zone.name] = ZoneReading(int(count), round(density, 6), level, flow, left)
+        totals = self._polygons.totals(places, motions).tolist()
+        is_newest = places is window.frames[-1]
+        newest = self._take(window, [each[0] for each in totals] if is_newest else None, True)
+        densities = map(operator.truediv, self._people, coverage.areas, strict=True)
+        self.means.densities.update(zip(self._names, densities, strict=True))
+        left, readings = self.filling.seconds_left(self._people, coverage.capacities, time), {}
+        for index, zone in enumerate(self._zones):
+            if zone.name in coverage.unseen_zones:
+                readings[zone.name] = ZoneReading(None, None, None, None)
+                continue
+            density = newest[len(totals) + index] / coverage.areas[index]
+            _, moving, vx, vy = totals[index]
+            flow = [round(vx / moving, 3), round(vy / moving, 3)] if moving else None
+            readings[zone.name] = ZoneReading(
+                int(newest[index]), round(density, 6), zone.level(density), flow, left[index]
+            )
         return readings
 
-    def counts_only(self) -> dict[str, ZoneReading]:
-        """Describe the frame that was just taken in, when that is in pixels."""
-        counts = zip(self._names, self._recent[-1][0] if self._zones else (), strict=True)
+    def count(self, window: Window) -> dict[str, ZoneReading]:
+        """Do what `measure` does, for a frame in pixels."""
+        counts = zip(self._names, self._take(window, None, False), strict=False)
         return {name: ZoneReading(int(count), None, None, None) for name, count in counts}
 
     def unknown(self) -> dict[str, ZoneReading]:
         return {name: ZoneReading(None, None, None, None) for name in self._names}
 
-    def _areas_in(self, coverage: Coverage) -> Array:
-        return np.where(coverage.areas > 0, coverage.areas, self._areas)
+    def _take(self, window: Window, counts: list[float] | None, is_metric: bool) -> list[float]:
+        """Bring the means up to date. `counts` are those of the newest frame, if they are known."""
+        recent, frames, n = self._recent, window.frames, len(self._zones)
+        if len(recent) < len(frames) - 1 or not recent:  # The window is new, or has been restored.
+            recent.clear()
+            recent += (self._people_in(each, None, is_metric) for each in frames[:-1])
+            self._totals = [sum(frame[index] for frame in recent) for index in range(2 * n)]
+        recent.append(self._people_in(frames[-1], counts, is_metric))
+        totals = list(map(operator.add, self._totals, recent[-1], strict=True))
+        while len(recent) > len(frames):
+            totals = list(map(operator.sub, totals, recent.popleft(), strict=True))
+        means = [total / len(frames) for total in totals]
+        self._totals, self._people = totals, means[n:]
+        self.means = ZoneMeans(dict(zip(self._names, means, strict=False)), {})
+        return recent[-1]
 
-    def _people_in(self, places: Array, coverage: Coverage | None) -> Array:
-        """Return two rows: the count of each zone, and the people that its density rests on."""
-        people = np.repeat(self._polygons.totals(places, np.ones((len(places), 1))).T, 2, axis=0)
-        if self._voronoi and coverage:
+    def _people_in(self, places: Array, counts: list[float] | None, is_metric: bool) -> list[float]:
+        if counts is None:
+            counts = self._polygons.totals(places, np.empty((len(places), 0)))[:, 0].tolist()
+        people = counts * 2
+        if self._voronoi and is_metric:
             for name, shares in self._voronoi(places).items():
-                people[1, self._names.index(name)] = shares
+                rounded = round(shares / _LEAST_SHARE) * _LEAST_SHARE
+                people[len(counts) + self._names.index(name)] = rounded
         return people

@@ -10,7 +10,7 @@ from covey.stream.identity import NO_CLUSTER, Identities
 from covey.stream.ids import ANONYMOUS, NO_ID
 from covey.stream.matching import nearest_rows
 from covey.stream.state import Stateful
-from covey.stream.track_table import AnyWidthTrackTable
+from covey.stream.track_table import AnyWidthTrackTable, locate
 
 # A point's row: its owner, how far from it a stranger may be taken for it, and its coordinates.
 _OWNER, _REACH, _PLACE = range(3)
@@ -35,7 +35,7 @@ class ClusterTracker(Stateful):
     REMEMBERED = "identities", "points", "motions", "n_anonymous"
 
     def __init__(self, hold: float, memory: float) -> None:
-        self._hold, self._memory = hold, memory
+        self._hold, self._memory = float(hold), float(memory)
         self.identities = Identities(hold, memory)
         self.points = AnyWidthTrackTable(0)
         self.motions = AnyWidthTrackTable(
@@ -56,22 +56,19 @@ class ClusterTracker(Stateful):
             np.empty(len(points), np.int64),
             np.zeros((n_labels + 1, _SUMS + 2 * dimension)),
         )
-        _add_up(points, labels, known, past, seen, time, owners, totals)
-        totals = totals[:-1]
-        if not totals[:, _KNOWN].all():
-            strangers = np.append(totals[:, _KNOWN] == 0, False)[labels]
+        if _add_up(points, labels, known, past, seen, time, owners, totals):
+            strangers = np.append(totals[:-1, _KNOWN] == 0, False)[labels]
             owners[strangers] = self._owners_by_place(points[strangers], absent, time)
         found = self.identities.update(labels, owners, time)
 
-        _, motions, seen, _ = self.motions.recall(found.ids)
-        _move(totals, time - seen, self._hold, motions)
-        self.motions.write(found.ids, motions, time, ~self.motions.recall(found.hidden).others)
-        centers, velocities = motions[:, 2 : 2 + dimension], motions[:, 2 + dimension :]
-        _describe(
-            points, labels, found.owners, centers.copy(), np.zeros(n_labels + 1), totals, past
-        )
+        _, motions, seen, others = self.motions.recall(found.ids)
+        sizes = np.empty(n_labels, np.int64)
+        _move(totals, time, seen, self._hold, motions, sizes)
+        _keep_only(found.hidden, self.motions.keys, others)
+        self.motions.write(found.ids, motions, time, others)
+        _describe(points, labels, found.owners, motions, np.zeros(n_labels + 1), past)
         self._remember(keys, labels, past, found.hidden, absent, time)
-        sizes = totals[:, _SIZE].astype(int)
+        centers, velocities = motions[:, 2 : 2 + dimension], motions[:, 2 + dimension :]
         return TrackedClusters(found.ids, sizes, centers, velocities, found.ages, found.events)
 
     def interrupt(self) -> None:
@@ -96,19 +93,59 @@ class ClusterTracker(Stateful):
     def _remember(
         self, keys: Array, labels: Array, rows: Array, hidden: Array, absent: Array, time: float
     ) -> None:
-        table, kept = self.points, absent
-        if absent.any():
-            kept = absent & (time - table.seen <= self._memory) & (table.keys >= ANONYMOUS)
-            if len(hidden):  # A cluster that is wholly out of sight is kept as it was last seen.
-                unseen = hidden[(hidden[:, None] != rows[:, _OWNER]).all(axis=1)]
-                kept |= absent & np.isin(table.rows[:, _OWNER], unseen)
+        table = self.points
+        if np.count_nonzero(absent):
+            is_shown = np.zeros(len(hidden), bool)
+            _forget(
+                table.keys,
+                table.rows,
+                table.seen,
+                time,
+                self._memory,
+                rows,
+                hidden,
+                is_shown,
+                absent,
+            )
         if len(unnamed := (keys == NO_ID).nonzero()[0]):
             keys = keys.copy()
             keys[unnamed] = ANONYMOUS - 1 - self.n_anonymous - np.arange(len(unnamed))
             self.n_anonymous += len(unnamed)
             useful = (keys >= ANONYMOUS) | (labels >= 0)
-            keys, rows = keys[useful], rows[useful]
-        table.write(keys, rows, time, kept)
+            keys, rows = keys[useful], rows.compress(useful, axis=0)
+        table.write(keys, rows, time, absent)
+
+
+@kernel
+def _keep_only(ids: Array, keys: Array, kept: Array) -> None:
+    for row in range(len(keys)):
+        kept[row] = locate(ids, keys[row], -1) >= 0
+
+
+@kernel
+def _forget(
+    keys: Array,
+    old: Array,
+    seen: Array,
+    time: float,
+    memory: float,
+    new: Array,
+    hidden: Array,
+    is_shown: Array,
+    kept: Array,
+) -> None:
+    """Narrow `kept` to the named points that were seen lately, and the clusters out of sight.
+
+    A `hidden` cluster none of whose points is in the `new` rows is kept as it was last seen.
+    """
+    for point in range(len(new) if len(hidden) else 0):
+        place = locate(hidden, int(new[point, _OWNER]), -1)
+        if place >= 0:
+            is_shown[place] = True
+    for row in range(len(keys)):
+        if kept[row] and not (time - seen[row] <= memory and keys[row] >= ANONYMOUS):
+            place = locate(hidden, int(old[row, _OWNER]), -1)
+            kept[row] = place >= 0 and not is_shown[place]
 
 
 @kernel
@@ -121,7 +158,8 @@ def _add_up(
     time: float,
     owners: Array,
     totals: Array,
-) -> None:
+) -> bool:
+    """Fill in `owners` and `totals`. Tell whether any cluster has none but strangers."""
     dimension = points.shape[1]
     for point in range(len(points)):
         total, moved = totals[labels[point]], known[point] and seen[point] < time
@@ -134,14 +172,21 @@ def _add_up(
             if moved:
                 step = points[point, axis] - past[point, _PLACE + axis]
                 total[_SUMS + dimension + axis] += step / (time - seen[point])
+    has_strangers = False
+    for label in range(len(totals) - 1):
+        has_strangers |= totals[label, _KNOWN] == 0
+    return has_strangers
 
 
 @kernel
-def _move(totals: Array, elapsed: Array, hold: float, motions: Array) -> None:
+def _move(
+    totals: Array, time: float, seen: Array, hold: float, motions: Array, sizes: Array
+) -> None:
     """Smooth each velocity: that of the members if they have ids, and otherwise of the centre."""
     dimension = (motions.shape[1] - 2) // 2
-    for label in range(len(totals)):
-        total, motion, dt = totals[label], motions[label], elapsed[label]
+    for label in range(len(motions)):
+        total, motion, dt = totals[label], motions[label], time - seen[label]
+        sizes[label] = total[_SIZE]
         # A centre also jumps when many members come or go, which is no motion.
         steady = abs(total[_SIZE] - motion[1]) <= 0.2 * total[_SIZE] and dt > 0
         usable = total[_MOVED] > 0 or steady
@@ -162,9 +207,8 @@ def _describe(
     points: Array,
     labels: Array,
     owners: Array,
-    centers: Array,
+    motions: Array,
     spread: Array,
-    totals: Array,
     rows: Array,
 ) -> None:
     """Fill in each point's row for the track table."""
@@ -172,8 +216,10 @@ def _describe(
         for axis in range(points.shape[1]):
             rows[point, _PLACE + axis] = points[point, axis]
             if labels[point] >= 0:
-                offset = points[point, axis] - centers[labels[point], axis]
-                spread[labels[point]] += offset * offset / totals[labels[point], _SIZE]
+                offset = points[point, axis] - motions[labels[point], 2 + axis]
+                spread[labels[point]] += offset * offset
+    for label in range(len(motions)):
+        spread[label] = np.sqrt(spread[label] / motions[label, 1])
     for point in range(len(points)):
         rows[point, _OWNER] = owners[point]
-        rows[point, _REACH] = _REACH_IN_RADII * np.sqrt(spread[labels[point]])
+        rows[point, _REACH] = _REACH_IN_RADII * spread[labels[point]]

@@ -54,10 +54,10 @@ def next_time(time: object, last: float | None) -> float:
 
 def member_names(ids: Any, keys: Array) -> Array:
     """How reports name each point: by its id, None if it lacks one, or by row if all do."""
-    missing = keys == NO_ID
-    if missing.all():
+    n_missing = np.count_nonzero(keys == NO_ID)
+    if n_missing == len(keys):
         return np.arange(len(keys))
-    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iuU" and not missing.any():
+    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iuU" and not n_missing:
         return ids
     given = (value.item() if isinstance(value, np.generic) else value for value in ids)
     pairs = zip(given, keys.tolist(), strict=True)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.compute.kernel import Array, kernel
-from covey.stream.matching import match_greedily
 from covey.stream.state import Stateful
 from covey.stream.track_table import locate
 
@@ -41,45 +40,39 @@ class Identities(Stateful):
     REMEMBERED = "table", "next_id", "started"
 
     def __init__(self, hold: float, memory: float) -> None:
-        self._hold, self._memory = hold, memory
+        self._hold, self._memory = float(hold), float(memory)
         self.table = np.empty((0, 6))  # in order of id
         self.next_id = 0
         self.started = False
 
     def update(self, labels: Array, owners: Array, time: float) -> Assignment:
         """`labels` number this frame's clusters from 0; `owners` are ids. Both use -1 for none."""
-        n_labels, n_old = int(labels.max(initial=-1)) + 1, len(self.table)
-        old, offers = np.empty(len(labels), np.int64), np.empty((4, len(labels)), np.int64)
-        scratch = np.full(len(labels) + n_labels + n_old, -1)
-        offers = offers[:, : _offer(self.table, labels, owners, n_labels, scratch, old, offers)]
-        offers = offers.take(offers[_RANK].argsort(), axis=1)
-        rows = match_greedily(offers[_NEW], offers[_OLD], n_labels, n_old)
-        if len(fresh := (rows < 0).nonzero()[0]):
-            rows[fresh] = n_old + np.arange(len(fresh))
-            added = np.zeros((len(fresh), self.table.shape[1]))
-            added[:, ID], added[:, BORN] = np.arange(len(fresh)) + self.next_id, time
-            self.table, self.next_id = (
-                np.concatenate((self.table, added)),
-                self.next_id + len(fresh),
-            )
+        n, n_old = len(labels), len(self.table)
+        old, offers = np.empty(n, np.int64), np.empty((4, n), np.int64)
+        scratch = np.empty(2 * n + n_old, np.int64)
+        n_labels, n_offers = _offer(self.table, labels, owners, scratch, old, offers)
+        order, rows = offers[_RANK, :n_offers].argsort(), np.empty(n_labels, np.int64)
 
-        table, tally = self.table, np.zeros((len(self.table), 5), np.int64)
-        _tally(table, n_old, labels, old, rows, offers, tally)
-        owners = np.empty(len(labels), np.int64)
-        timing = time, self._hold, self._memory, self.started
-        _advance(table, timing, labels, old, rows, tally, owners)
-        self.started, fate, ids = True, tally[:, _FATE], table[:, ID].astype(np.int64)
+        table, tally = np.zeros((n_old + n_labels, 6)), np.zeros((n_old + n_labels, 5), np.int64)
+        table[:n_old] = self.table
+        n_rows = _match(offers, order, n_old, self.next_id, time, table, tally, rows)
+        table, self.next_id = table[:n_rows], self.next_id + n_rows - n_old
+        _tally(table, n_old, labels, old, rows, offers, order, tally)
+        _advance(table, time, self._hold, self._memory, self.started, tally)
 
-        events = []
-        for row in (fate >= _ENDED).nonzero()[0].tolist():
-            partner, cluster = int(tally[row, _PARTNER]), int(ids[row])
-            plain, related, key = _EVENTS[fate[row]]
-            event = {"type": plain, "cluster": cluster}
-            events.append(
-                event if partner == NO_CLUSTER else event | {"type": related, key: partner}
-            )
-        self.table = table[(fate != _DROPPED) & (fate != _ENDED)]
-        return Assignment(ids[rows], time - table[rows, BORN], owners, ids[fate == _HIDDEN], events)
+        ids, ages, owners = np.empty(n_labels, np.int64), np.empty(n_labels), np.empty(n, np.int64)
+        hidden, news = np.empty(n_rows, np.int64), np.empty((n_rows, 3), np.int64)
+        _own(table, time, labels, old, rows, tally, ids, ages, owners)
+        n_kept, n_hidden, n_news = _clear_out(table, tally, hidden, news)
+        self.table, self.started = table[:n_kept], True
+        events = [_event(*each) for each in news[:n_news].tolist()] if n_news else []
+        return Assignment(ids, ages, owners, hidden[:n_hidden], events)
+
+
+def _event(cluster: int, fate: int, partner: int) -> dict[str, Any]:
+    plain, related, key = _EVENTS[fate]
+    event = {"type": plain, "cluster": cluster}
+    return event if partner == NO_CLUSTER else event | {"type": related, key: partner}
 
 
 @kernel
@@ -87,15 +80,17 @@ def _offer(
     table: Array,
     labels: Array,
     owners: Array,
-    n_labels: int,
     scratch: Array,
     old: Array,
     offers: Array,
-) -> int:
-    """Set `old` to each owner's row, and list the overlaps of labels and rows. Counts them."""
-    n = len(labels)
-    following, head, slot = scratch[:n], scratch[n : n + n_labels], scratch[n + n_labels :]
+) -> tuple[int, int]:
+    """Set `old` to each owner's row, and list the offers. Count the labels and the offers."""
+    n, n_labels = len(labels), 0
+    for index in range(len(scratch)):
+        scratch[index] = -1
+    following, head, slot = scratch[:n], scratch[n : 2 * n], scratch[2 * n :]
     for point in range(n):
+        n_labels = max(n_labels, labels[point] + 1)
         old[point] = -1 if owners[point] == NO_CLUSTER else locate(table[:, ID], owners[point], -1)
         if labels[point] >= 0 and old[point] >= 0:
             following[point], head[labels[point]] = head[labels[point]], point
@@ -118,24 +113,60 @@ def _offer(
         offers[_RANK, offer] = (offers[_OLD, offer] - weight * len(table)) * n_labels + offers[
             _NEW, offer
         ]
-    return count
+    return n_labels, count
+
+
+@kernel
+def _match(
+    offers: Array,
+    order: Array,
+    n_old: int,
+    next_id: int,
+    time: float,
+    table: Array,
+    tally: Array,
+    rows: Array,
+) -> int:
+    """Give each label the row of its best offer that is free, or a new one. Count the rows."""
+    for row in range(len(table)):
+        tally[row, _FATE], tally[row, _PARTNER] = _HIDDEN if row < n_old else _SHOWN, NO_CLUSTER
+    for label in range(len(rows)):
+        rows[label] = -1
+    for rank in range(len(order)):
+        label, row = offers[_NEW, order[rank]], offers[_OLD, order[rank]]
+        if rows[label] < 0 and tally[row, _FATE] == _HIDDEN:
+            rows[label], tally[row, _FATE] = row, _SHOWN
+    n_rows = n_old
+    for label in range(len(rows)):
+        if rows[label] < 0:
+            rows[label], table[n_rows, ID], table[n_rows, BORN] = (
+                n_rows,
+                next_id + n_rows - n_old,
+                time,
+            )
+            n_rows += 1
+    return n_rows
 
 
 @kernel
 def _tally(
-    table: Array, n_old: int, labels: Array, old: Array, rows: Array, offers: Array, tally: Array
+    table: Array,
+    n_old: int,
+    labels: Array,
+    old: Array,
+    rows: Array,
+    offers: Array,
+    order: Array,
+    tally: Array,
 ) -> None:
     """Find where each new cluster's points came from, and where each hidden one's went."""
-    for row in range(len(table)):
-        tally[row, _FATE], tally[row, _PARTNER] = _HIDDEN, NO_CLUSTER
-    for row in rows:
-        tally[row, _FATE] = _SHOWN
     for point in range(len(labels)):
         if old[point] >= 0:
             tally[old[point], _POINTS] += 1
         if labels[point] >= 0 and rows[labels[point]] >= n_old:
             tally[rows[labels[point]], _POINTS] += 1
-    for offer in range(offers.shape[1]):
+    for rank in range(len(order)):
+        offer = order[rank]
         new, former, overlap = (
             rows[offers[_NEW, offer]],
             offers[_OLD, offer],
@@ -158,16 +189,9 @@ def _tally(
 
 @kernel
 def _advance(
-    table: Array,
-    timing: tuple[float, float, float, bool],
-    labels: Array,
-    old: Array,
-    rows: Array,
-    tally: Array,
-    owners: Array,
+    table: Array, time: float, hold: float, memory: float, started: bool, tally: Array
 ) -> None:
-    """Settle each id's fate, and each point's owner."""
-    time, hold, memory, started = timing
+    """Settle each id's fate."""
     for row in range(len(table)):
         entry, shown = table[row], tally[row, _FATE] == _SHOWN
         if shown != (entry[RUN] > 0):
@@ -183,8 +207,41 @@ def _advance(
             split = source >= 0 and table[source, ANNOUNCED] != 0
             entry[ANNOUNCED], tally[row, _FATE] = 1, _ARRIVED
             tally[row, _PARTNER] = entry[ORIGIN] if split else NO_CLUSTER
+
+
+@kernel
+def _own(
+    table: Array,
+    time: float,
+    labels: Array,
+    old: Array,
+    rows: Array,
+    tally: Array,
+    ids: Array,
+    ages: Array,
+    owners: Array,
+) -> None:
+    """Give each label its id and age, and each point its owner."""
+    for label in range(len(rows)):
+        ids[label], ages[label] = table[rows[label], ID], time - table[rows[label], BORN]
     for point in range(len(labels)):
         row = rows[labels[point]] if labels[point] >= 0 else old[point]
         if old[point] >= 0 and tally[old[point], _FATE] == _HIDDEN:
             row = old[point]
         owners[point] = table[row, ID] if row >= 0 else NO_CLUSTER
+
+
+@kernel
+def _clear_out(table: Array, tally: Array, hidden: Array, news: Array) -> tuple[int, int, int]:
+    """Move the rows that live on to the front, and list the hidden ids and the news. Count each."""
+    n_kept = n_hidden = n_news = 0
+    for row in range(len(table)):
+        fate = tally[row, _FATE]
+        hidden[n_hidden] = news[n_news, 0] = table[row, ID]
+        news[n_news, 1], news[n_news, 2] = fate, tally[row, _PARTNER]
+        for column in range(table.shape[1]):
+            table[n_kept, column] = table[row, column]
+        n_kept += fate != _DROPPED and fate != _ENDED
+        n_hidden += fate == _HIDDEN
+        n_news += fate >= _ENDED
+    return n_kept, n_hidden, n_news

@@ -30,13 +30,19 @@ def as_keys(ids: Any, n: int) -> Array:
     values = ids if isinstance(ids, np.ndarray) else np.array(ids, object)
     if values.shape != (n,):
         raise InputError(f"ids must hold one id for each of the {n} points, not {values.shape}.")
-    ordered = np.sort(values) if values.dtype.kind in "iu" and n else None
+    ordered = values.copy() if values.dtype.kind in "iu" and n else None
+    # Ids mostly come in rising order, which shows at once that none is repeated.
+    is_rising = ordered is not None and not np.count_nonzero(ordered[1:] <= ordered[:-1])
+    if ordered is not None and not is_rising:
+        ordered.sort()
     if ordered is not None and ordered[0] > ANONYMOUS and ordered[-1] < MADE_UP:
         keys = values.astype(np.int64)
+        if is_rising:
+            return keys
     else:
         keys = np.array([_key(value) for value in values.tolist()], np.int64)
         ordered = np.sort(keys)
-    if (repeated := ordered[1:] == ordered[:-1]).any():
+    if np.count_nonzero(repeated := ordered[1:] == ordered[:-1]):
         keys[np.isin(keys, ordered[1:][repeated])] = NO_ID
     return keys
 

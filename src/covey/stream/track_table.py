@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from covey.compute.integers import uint64
 from covey.compute.kernel import Array, inline, kernel
 from covey.stream.state import Stateful
 
@@ -22,6 +23,7 @@ class TrackTable(Stateful):
         self.keys = np.empty(0, np.int64)  # in rising order
         self.rows = np.empty((0, width))
         self.seen = np.empty(0)  # when each row was written
+        self._order = np.empty(0, np.int64)  # It sorts the keys that were last written.
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
@@ -31,20 +33,18 @@ class TrackTable(Stateful):
     def recall(self, keys: Array, since: float = -np.inf) -> Recalled:
         """The rows under these keys. Those written before `since` count as gone."""
         n = len(keys)
-        found = (
-            np.empty(n, bool),
-            np.zeros((n, self.rows.shape[1])),
-            np.zeros(n),
-            self.seen >= since,
-        )
-        _recall(self.keys, self.rows, self.seen, keys, since, *found)
-        return Recalled(*found)
+        known, rows, seen = np.empty(n, bool), np.empty((n, self.rows.shape[1])), np.zeros(n)
+        others = np.empty(len(self.keys), bool)
+        _recall(self.keys, self.rows, self.seen, keys, since, known, rows, seen, others)
+        return Recalled(known, rows, seen, others)
 
     def write(self, keys: Array, rows: Array, time: float, kept: Array) -> None:
         """Hold these rows, and of the old ones only the `kept`, which must have other keys."""
         n, old = len(keys) + np.count_nonzero(kept), (self.keys, self.rows, self.seen)
         merged = np.empty(n, np.int64), np.empty((n, self.rows.shape[1])), np.empty(n)
-        _merge(old, kept, keys, rows, keys.argsort(), time, merged)
+        # Keys mostly come in the same order from frame to frame, which spares sorting them.
+        while not _merge(*old, kept, keys, rows, self._order, time, *merged):
+            self._order = keys.argsort()
         self.keys, self.rows, self.seen = merged
 
 
@@ -80,40 +80,56 @@ def _recall(
     found_seen: Array,
     others: Array,
 ) -> None:
+    for place in range(len(keys)):
+        others[place] = seen[place] >= since
     guess = 0
     for index in range(len(wanted)):
         place = locate(keys, wanted[index], guess)
         known[index] = place >= 0 and seen[place] >= since
         if known[index]:
             found_seen[index], others[place], guess = seen[place], False, place + 1
-            for column in range(rows.shape[1]):
-                found[index, column] = rows[place, column]
+            _copy_row(rows, place, found, index)
+        else:
+            for column in range(found.shape[1]):
+                found[index, column] = 0
+
+
+@inline
+def _copy_row(source: Array, row: int, target: Array, place: int) -> None:
+    for column in range(source.shape[1]):
+        target[uint64(place), column] = source[uint64(row), column]
 
 
 @kernel
 def _merge(
-    old: tuple[Array, Array, Array],
+    old_keys: Array,
+    old_rows: Array,
+    old_seen: Array,
     kept: Array,
     keys: Array,
     rows: Array,
     order: Array,
     time: float,
-    merged: tuple[Array, Array, Array],
-) -> None:
-    (old_keys, old_rows, old_seen), (all_keys, all_rows, all_seen) = old, merged
-    older, newer = 0, 0
+    all_keys: Array,
+    all_rows: Array,
+    all_seen: Array,
+) -> bool:
+    """Merge the new rows with the kept ones, if `order` sorts the new. Tell whether it does."""
+    if len(order) != len(keys):
+        return False
+    for rank in range(len(order) - 1):
+        if keys[uint64(order[rank])] > keys[uint64(order[rank + 1])]:
+            return False
+    older = newer = 0
     for place in range(len(all_keys)):
         while older < len(kept) and not kept[older]:
             older += 1
         if newer == len(keys) or (older < len(kept) and old_keys[older] < keys[order[newer]]):
-            all_keys[place], all_seen[place], row = (
-                old_keys[older],
-                old_seen[older],
-                old_rows[older],
-            )
+            all_keys[place], all_seen[place] = old_keys[older], old_seen[older]
+            _copy_row(old_rows, older, all_rows, place)
             older += 1
         else:
-            all_keys[place], all_seen[place], row = keys[order[newer]], time, rows[order[newer]]
+            all_keys[place], all_seen[place] = keys[order[newer]], time
+            _copy_row(rows, order[newer], all_rows, place)
             newer += 1
-        for column in range(len(row)):
-            all_rows[place, column] = row[column]
+    return True

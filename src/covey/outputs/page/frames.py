@@ -111,7 +111,7 @@ class FrameMaker:
         )
 
     def _heat(self, frames: list[Array]) -> list[float]:
-        field = self._field.measure(np.concatenate(frames), len(frames), _LEAST_HEAT)
+        field = self._field.measure(frames, _LEAST_HEAT)
         squares = zip(field.places.tolist(), field.densities.tolist(), strict=True)
         return [v for (x, y), d in squares for v in (math.floor(x), math.floor(y), round(d, 1))]
 
