@@ -167,20 +167,6 @@ def test_ctrl_c_ends_a_long_fit_and_leaves_covey_usable(dimension):
     assert python(code) == f"['{'Indexing' if dimension == 2 else 'Neighbours'}'] True"
 
 
-def test_kernels_run_if_numbas_private_names_move():
-    code = """
-        import numpy as np
-        from covey.compute import caching
-        caching._private = lambda module, name: None
-        from covey.compute.kernel import OPTIONS, kernel
-        class Public:
-            def enable_caching(self): print("cached", end=" ")
-        caching.enable_cache(Public())
-        print("_nrt" in OPTIONS, kernel(lambda values: values[1])(np.arange(3)))
-    """
-    assert python(code) == "cached False 1"
-
-
 @pytest.fixture
 def package_copy(tmp_path):
     """The package elsewhere, with a kernel that calls into another file."""
@@ -204,12 +190,44 @@ def test_cache_is_used_until_a_callee_in_another_file_changes(package_copy):
     assert python(CALL, **where) == "2 0"
 
 
+def test_a_file_of_the_cache_that_was_cut_short_is_replaced(package_copy, tmp_path):
+    where = {"PYTHONPATH": package_copy.parent, "NUMBA_CACHE_DIR": tmp_path / "cache"}
+    python(CALL, **where)
+    [stored] = (tmp_path / "cache").rglob("*.nbc")
+    stored.write_bytes(stored.read_bytes()[:1000])
+    assert [python(CALL, **where) for _ in range(2)] == ["1 0", "1 1"]
+
+
+def test_a_rehearsal_fills_an_empty_cache_and_runs_once(package_copy, tmp_path):
+    code = """
+        from covey.compute import rehearsal
+        from covey.caller import call, steps
+        start = rehearsal._start
+        rehearsal._start = lambda steps: (print(start(steps).wait(), end=" "), start(steps))[1]
+        rehearsal.rehearse(steps, n_jobs=2)
+        print(call(), len(call.stats.cache_hits))
+    """
+    with (package_copy / "caller.py").open("a") as file:
+        file.write("def steps(): call()\n")
+    where = {"PYTHONPATH": package_copy.parent, "NUMBA_CACHE_DIR": tmp_path / "cache"}
+    assert [python(code, **where) for _ in range(2)] == ["0 1 1", "1 1"]
+
+
+def test_a_later_run_imports_neither_the_compiler_nor_scikit_learn():
+    code = """
+        import sys, numpy, covey
+        covey.cluster(numpy.random.default_rng(0).random((5000, 2)))
+        print(sorted({"numba.np.arraymath", "scipy.linalg", "sklearn"} & set(sys.modules)))
+    """
+    assert [python(code) for _ in range(2)][1] == "[]"
+
+
 def test_kernels_run_when_no_folder_is_writable(package_copy):
     blocked = package_copy / "__pycache__"
     blocked.touch()  # A file where the folders should go stops root too.
     names = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"
     assert python(CALL, PYTHONPATH=package_copy.parent, **dict.fromkeys(names, blocked)) == "1 0"
-    assert not list(package_copy.parent.rglob("*.nbi"))
+    assert not list(package_copy.parent.rglob("*.nbc"))
 
 
 @pytest.mark.slow

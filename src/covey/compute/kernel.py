@@ -5,32 +5,23 @@ without Numba's atomic reference counts, which would otherwise dominate the inne
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-import numba
-from numba.extending import overload, register_jitable
+from numba.core.typing.templates import infer_global
 from numpy.typing import NDArray
 
-from covey.compute.caching import enable_cache, reference_counting
+from covey.compute.compiler import Kernel, subroutine
 
 Array = NDArray[Any]
 # An element of a structured array. Inside a kernel its fields are attributes.
 type Record = Any
-
-# Each option is set outright, because Numba lets a callee inherit unset ones from its first
-# caller. Without fastmath a distance has the same bits wherever it is computed.
-_STRICT = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-OPTIONS = _STRICT | reference_counting(False)
-_ALLOCATING = _STRICT | reference_counting(True)
 
 
 def kernel[Function: Callable[..., object]](
     function: Function, allocates: bool = False
 ) -> Function:
     """Compile `function` on first call, to run from Python without the GIL."""
-    dispatcher = numba.njit(nogil=True, **(_ALLOCATING if allocates else OPTIONS))(function)
-    enable_cache(dispatcher)
-    return dispatcher
+    return cast(Function, Kernel(function, allocates))
 
 
 def allocating_kernel[Function: Callable[..., object]](function: Function) -> Function:
@@ -39,8 +30,9 @@ def allocating_kernel[Function: Callable[..., object]](function: Function) -> Fu
 
 
 def inline[Function: Callable[..., object]](function: Function) -> Function:
-    """Compile `function` into the kernels that call it. Python cannot call it."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
+    """Compile `function` into the kernels that call it, which give every argument by position."""
+    infer_global(function, subroutine(function, inlined=True))
+    return function
 
 
 def driver[Function: Callable[..., object]](function: Function) -> Function:
@@ -49,7 +41,14 @@ def driver[Function: Callable[..., object]](function: Function) -> Function:
     Drivers allocate arrays and call kernels. Large inputs are best driven from Python, which sees
     Ctrl-C and gets huge pages from NumPy. For tiny ones, Python would take most of the time.
     """
-    return register_jitable(no_cpython_wrapper=True, **_ALLOCATING)(function)
+    infer_global(function, subroutine(function, allocates=True))
+    return function
+
+
+def by_type(choose: Callable[..., Callable[..., object]]) -> Callable[..., Any]:
+    """A function for kernels, whose body `choose` picks from the Numba types of its arguments."""
+    infer_global(choose, subroutine(choose, lambda kinds: choose(*kinds), inlined=True))
+    return choose
 
 
 def method(name: str) -> Callable[..., Any]:
@@ -57,15 +56,4 @@ def method(name: str) -> Callable[..., Any]:
 
     The tuple's class is part of its type, so a kernel is compiled once for each class.
     """
-
-    def call(self: object, *arguments: object) -> object:
-        return getattr(self, name)(*arguments)
-
-    call.__qualname__ = call.__name__ = name
-
-    @overload(call, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-    def compile_call(self: numba.types.NamedTuple, *arguments: object) -> Callable[..., object]:
-        body = inline(getattr(self.instance_class, name))
-        return lambda self, *arguments: body(self, *arguments)
-
-    return call
+    return by_type(lambda self, *arguments: getattr(self.instance_class, name))

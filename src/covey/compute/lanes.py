@@ -17,7 +17,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from covey.compute.caching import volatile_store
 from covey.compute.kernel import Array, driver
 
 if TYPE_CHECKING:
@@ -227,13 +226,21 @@ def load(_: object, rows: types.Type, row: types.Type) -> Intrinsic:
     return _LANES(_ROWS, types.int64), generate
 
 
+class _VolatileStore(ir.StoreInstr):
+    """A store that LLVM cannot turn into a masked store, which is very slow on AMD."""
+
+    def descr(self, lines: list[str]) -> None:
+        value, address = (f"{part.type} {part.get_reference()}" for part in self.operands)
+        lines.append(f"store volatile {value}, {address}, align 8\n")
+
+
 @intrinsic
 def store(_: object, rows: types.Type, row: types.Type, lanes: types.Type) -> Intrinsic:
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
     ) -> None:
         address = _row_address(context, builder, *values[:2])
-        volatile_store(builder, values[2], address)
+        builder._insert(_VolatileStore(builder.block, values[2], address))
 
     return types.none(_ROWS, types.int64, _LANES), generate
 

@@ -36,15 +36,17 @@ def _core_quota() -> int:
 
 
 def _outside_limits() -> list[int]:
-    from joblib.parallel import get_active_backend
-
     limits = [sys.maxsize]
-    if configured := get_active_backend()[1]:
-        limits.append(thread_count(configured))
+    # Nobody can have set a limit with a library that is not imported.
+    if "joblib" in sys.modules:
+        from joblib.parallel import get_active_backend
+
+        if configured := get_active_backend()[1]:
+            limits.append(thread_count(configured))
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if outermost.isdecimal():
         limits.append(int(outermost))
-    if "threadpoolctl" in sys.modules:  # Otherwise nobody can have set a limit with it.
+    if "threadpoolctl" in sys.modules:
         limits += [pool.num_threads or sys.maxsize for pool in _native_pools()]
     return limits
 

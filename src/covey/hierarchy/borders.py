@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.compute.integers import int64, uint32
-from covey.compute.kernel import Array, allocating_kernel, inline, kernel
+from covey.compute.kernel import Array, driver, inline, kernel
 from covey.compute.partitions import NOISE
 from covey.hierarchy.condense import CondensedTree
 from covey.neighbors.index import NONE_FOUND
@@ -25,7 +25,9 @@ _SUBTREE = np.dtype(
         ("first_child", np.int32),  # where its children start in the `child` field
         ("n_children", np.int32),
         ("child", np.uint32),  # This field lists all clusters' children, in order of tag.
-    ]
+        ("split_height", np.float64),  # where its border points leave it, or -1 if none is wanted
+    ],
+    align=True,
 )
 
 
@@ -57,7 +59,7 @@ def assign_borders(
     return Borders(points, clusters)
 
 
-@allocating_kernel
+@driver
 def find_borders(
     clusters: Array, members: Array, last_cluster: Array, exit_height: Array, selected: Array
 ) -> tuple[Array, Array, Array, Array]:
@@ -67,25 +69,51 @@ def find_borders(
     known. Also returns a tag for each of `members`, the last clusters of the indexed points, and
     the subtrees for `choose_children`.
     """
-    subtrees, split_heights = np.empty(len(clusters), _SUBTREE), np.empty(len(clusters))
+    subtrees, found = np.empty(len(clusters), _SUBTREE), np.empty(len(last_cluster), np.int64)
+    count = _list_borders(clusters, selected, last_cluster, exit_height, subtrees, found)
+    points, searches = np.empty(count, np.int64), np.empty(count, TAG_SEARCH)
+    tags = np.empty(len(members) if count else 0, np.int32)
+    _start_searches(subtrees, members, last_cluster, found, points, searches, tags)
+    return points, searches, tags, subtrees
+
+
+@kernel
+def _list_borders(
+    clusters: Array,
+    selected: Array,
+    last_cluster: Array,
+    exit_height: Array,
+    subtrees: Array,
+    found: Array,
+) -> int:
     _number_subtrees(clusters, subtrees)
     for index in range(len(clusters)):
-        splits = subtrees[index].n_children > 0 and clusters[index].death < np.inf
-        split_heights[index] = clusters[index].death if splits and selected[index] == NOISE else -1
-
-    points, count = np.empty(len(last_cluster), np.int64), 0
+        subtree, death = subtrees[index], clusters[index].death
+        splits = subtree.n_children > 0 and death < np.inf and selected[index] == NOISE
+        subtree.split_height = death if splits else -1
+    count = 0
     for point in range(len(last_cluster)):
-        if exit_height[point] == split_heights[last_cluster[point]]:
-            points[count] = point
+        if exit_height[point] == subtrees[last_cluster[point]].split_height:
+            found[count] = point
             count += 1
-    borders, searches = np.empty(count, np.int64), np.empty(count, TAG_SEARCH)
-    for index in range(count):
-        borders[index], parent = points[index], subtrees[last_cluster[points[index]]]
+    return count
+
+
+@kernel
+def _start_searches(
+    subtrees: Array,
+    members: Array,
+    last_cluster: Array,
+    found: Array,
+    points: Array,
+    searches: Array,
+    tags: Array,
+) -> None:
+    for index in range(len(points)):
+        points[index], parent = found[index], subtrees[last_cluster[found[index]]]
         start_search(searches[index], parent.tag + 1, parent.tag + parent.size - 1)
-    tags = np.empty(len(members) if count else 0, np.int32)
     for member in range(len(tags)):
         tags[member] = subtrees[members[member]].tag
-    return borders, searches, tags, subtrees
 
 
 @inline

@@ -9,6 +9,7 @@ import numpy as np
 
 from covey.compute.kernel import Array
 from covey.compute.ordering import any_order, stable_order
+from covey.compute.rehearsal import rehearse
 from covey.errors import DataWarning, InputError
 from covey.hierarchy import fused, reshaping
 from covey.hierarchy.borders import NO_BORDERS, Borders, assign_borders
@@ -25,7 +26,7 @@ from covey.hierarchy.spanning import (
 from covey.methods import checks
 from covey.methods.dataset import Dataset
 from covey.methods.hdbscan.flat import FlatClustering
-from covey.methods.hdbscan.parameters import SelectionParameters
+from covey.methods.hdbscan.parameters import SelectionParameters, selection_parameters
 from covey.methods.hdbscan.single_linkage import SingleLinkage
 from covey.neighbors.building import TREE_COLUMNS
 from covey.neighbors.index import Index
@@ -53,6 +54,8 @@ def fit_hdbscan(
         spanning = SpanningTree(*fused.connect_in_one_call(space.points, space.metric.axes, k))
         linkage = SingleLinkage(data, reachability, None, spanning, n_jobs)
         return _extract_in_one_call(linkage, parameters, space)
+    if not is_small:
+        rehearse(rehearse_extraction, n_jobs)
     spanning, index = spanning_tree_of(data, reachability, masses, n_jobs)
     linkage = SingleLinkage(data, reachability, masses, spanning, n_jobs)
     if is_small and index is not None:
@@ -79,6 +82,15 @@ def extract_clusters(
     clustering = FlatClustering(linkage, parameters, min_size, condensed, selection, borders)
     labels, probabilities, _ = clustering.label_fitted_rows()
     return HDBSCANResult(labels, probabilities, clustering)
+
+
+def rehearse_extraction() -> None:
+    """Reach the kernels that follow the spanning tree."""
+    points = np.arange(5000, dtype=np.uint32)
+    chain = SpanningTree(np.column_stack([points[:-1], points[1:]]), points[1:] % 7 + 1.0, points)
+    linkage = SingleLinkage(Dataset(np.c_[points, points]), MutualReachability(5), None, chain, 1)
+    for borders in False, True:  # Borders come last, as they need a tree of two dimensions.
+        extract_clusters(linkage, selection_parameters(assign_borders=borders))
 
 
 def spanning_tree_of(

@@ -5,11 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from covey.compute import pool
 from covey.compute.integers import uint64
-from covey.compute.kernel import OPTIONS, Array, inline, kernel
+from covey.compute.kernel import Array, by_type, inline, kernel
 from covey.compute.lanes import WIDTH, get_lane, load, splat
 from covey.compute.prefetch import prefetch
 from covey.neighbors.metrics import Metric
@@ -106,13 +105,10 @@ class StoredRows(Space):
         _measure(self.table, queries, positions, gaps, gaps.reshape(-1), found)
 
 
-def _widen(value: float) -> float:
-    """A stored value as a float64, inside a kernel."""
-    raise NotImplementedError
+@by_type
+def _widen(value: types.Type) -> Callable[..., object]:
+    """A stored value as a float64."""
 
-
-@overload(_widen, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _compile_widen(value: types.Type) -> Callable[..., object]:
     def from_half(value: int) -> float:
         # Moved to their places in a float32, the bits differ from it only in the exponent's bias.
         bits = np.uint32(np.uint32(value & 0x8000) << 16 | np.uint32(value & 0x7FFF) << 13)
