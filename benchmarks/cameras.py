@@ -15,6 +15,7 @@ from benchmarks.crowd import quarters, walkers
 from benchmarks.timing import figure, publish, verdict
 from covey.cli import main
 from covey.crowd.detections import Detections
+from covey.watch.warming import warm_monitor
 
 FPS, SECONDS = 25, 20
 
@@ -85,15 +86,20 @@ def _write_floor(folder):
 def _seconds(folder, sources, *options):
     """Time a whole process, less its start-up, which is the time for one frame of each source."""
 
-    def whole(*more):
+    def whole(paths):
         fixed, started = ("-o", "out.jsonl", "--overwrite"), time.perf_counter()
-        command = [sys.executable, "-m", "covey", "watch", *sources, *fixed, *options, *more]
+        command = [sys.executable, "-m", "covey", "watch", *paths, *fixed, *options]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         return time.perf_counter() - started
 
-    whole("--limit", "60")  # Some kernels are first compiled after a second of frames.
-    start_up = min(whole("--limit", "1") for _ in range(2))
-    return whole() - start_up
+    # These are files of their own, since even with a limit covey reads some way ahead.
+    firsts = [Path(folder, "first", name) for name in sources]
+    for first in firsts:
+        first.parent.mkdir(exist_ok=True)
+        with Path(folder, first.name).open() as file:
+            first.write_text(file.readline())
+    start_up = min(whole(firsts) for _ in range(2))
+    return whole(sources) - start_up
 
 
 def cameras_table():
@@ -108,6 +114,7 @@ def cameras_table():
     ]
 
     def rows():
+        warm_monitor()
         with tempfile.TemporaryDirectory() as folder:
             _write_cameras(folder, 100)
             _write_floor(folder)

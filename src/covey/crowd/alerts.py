@@ -5,6 +5,7 @@ An alert is a connected patch of triggered floor. A trigger that fires takes the
 that it touches, or a new one, so numbering can neither delay nor suppress anything.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from itertools import filterfalse
@@ -81,6 +82,9 @@ class Alerts(Stateful):
         self._polygons = polygons.Polygons(list(self._outlines.values()))
         self._names = [*self._outlines, None]
         self._place_limits = np.maximum([*(self._limits[n] for n in self._outlines), limit], limit)
+        self._zone_at = functools.lru_cache(256)(
+            functools.partial(_zone_at, self._polygons, self._names)
+        )
         self._is_uniform = bool((self._place_limits == limit).all())
         self.squares, self.zones, self.open, self.n_alerts = {}, {}, {}, 0
         self._extents: dict[int, Extent] | None = None  # It is cleared when a trigger changes.
@@ -270,10 +274,9 @@ class Alerts(Stateful):
             zones = {n: now.by_zone.get(n, 0.0) for n, t in self.zones.items() if t.alert == number}
             density = max(zones.values(), default=0.0)
             if number in densest:
-                place = field.places[densest[number]]
-                density = max(density, float(field.densities[densest[number]]))
-                alert.position = place.tolist()
-                alert.zone = self._names[self._polygons.first_around(place[None].copy())[0]]
+                density = max(density, field.densities.item(densest[number]))
+                alert.position = field.places[densest[number]].tolist()
+                alert.zone = self._zone_at(*alert.position)
             elif density or not alert.position:
                 self._place_in_zone(alert, max(zones, key=zones.__getitem__), field)
             is_unknown = number in hidden and number not in densest and alert.told is not None
@@ -319,6 +322,10 @@ class Alerts(Stateful):
                 alert.told, alert.eased_since = alert.told - 1, None
         # Starts go first, so that a crush which moves on is never without an alert.
         return sorted(changes, key=lambda change: change.kind == "end")
+
+
+def _zone_at(zones: polygons.Polygons, names: list[str | None], x: float, y: float) -> str | None:
+    return names[zones.first_around(np.array([[x, y]]))[0]]
 
 
 def _densest_first(squares: Array, densities: Array) -> Array:

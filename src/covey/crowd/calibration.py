@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.crowd import polygons
 from covey.crowd.pose import Pose, recover_pose
 from covey.errors import DataWarning, InputError
@@ -125,11 +125,12 @@ class Calibration:
 
     def anchors_of(self, boxes: Array) -> tuple[Array, Array]:
         """Return the pixel to place each box by, and whether it is its top and not its feet."""
-        feet, tops = boxes[:, [0, 3]], boxes[:, [0, 1]]
-        feet[:, 0] = tops[:, 0] = (boxes[:, 0] + boxes[:, 2]) / 2
+        (left, top, right, bottom), feet = boxes.T, np.empty((len(boxes), 2))
+        feet[:, 0], feet[:, 1] = (left + right) / 2, bottom
         # A view from above only shortens a box, so one that is slender in pixels is whole.
-        is_cut = boxes[:, 3] - boxes[:, 1] < 1.1 * _SQUATTEST * (boxes[:, 2] - boxes[:, 0])
-        if is_cut.any():
+        is_cut = bottom - top < 1.1 * _SQUATTEST * (right - left)
+        if np.count_nonzero(is_cut):
+            tops = np.column_stack([feet[:, 0], top])
             is_cut[is_cut] = self._lack_feet(boxes[is_cut], feet[is_cut], tops[is_cut])
             feet[is_cut] = tops[is_cut]
         return feet, is_cut
@@ -192,8 +193,19 @@ class Calibration:
 
 
 def _project(matrix: Array, points: Array) -> Array:
-    mapped = points @ matrix[:, :2].T + matrix[:, 2]
-    return mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan)
+    mapped = np.array(points, float, order="C")
+    _project_in_place(np.ascontiguousarray(matrix), mapped)
+    return mapped
+
+
+@kernel
+def _project_in_place(matrix: Array, points: Array) -> None:
+    for row in range(len(points)):
+        x, y = points[row, 0], points[row, 1]
+        weight = matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2]
+        for axis in range(2):
+            value = matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2]
+            points[row, axis] = value / weight if weight > 0 else np.nan
 
 
 def _fit(source: Array, target: Array) -> tuple[Array, float]:

@@ -1,5 +1,6 @@
 """One calibrated camera: from its detections to sightings on the floor that it sees."""
 
+import math
 import warnings
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from covey.crowd.detections import Detections
 from covey.crowd.events import Number, Point
 from covey.crowd.fusion import Sightings
 from covey.errors import DataWarning
-from covey.methods.checks import finite_rows
 from covey.stream.state import Stateful
 
 # Standard errors: of a box's edge, as a share of its height; of a point, in pixels; of a person's
@@ -65,7 +65,7 @@ class Camera(Stateful):
             self.calibration = self.calibration.for_size(*found.size)
             self.size = [float(side) for side in found.size]
             self.first_size = self.first_size or self.size
-        calibration, pixels = self.calibration, found.places
+        calibration, pixels = self.calibration, np.array(found.places, float, order="C")
         if found.kind == "heads":
             self._ask_for_height()
             self.plane_height, heights = HEAD_M, np.full(len(pixels), HEAD_M)
@@ -73,41 +73,43 @@ class Camera(Stateful):
         elif found.kind == "boxes":
             anchors, by_top = calibration.anchors_of(pixels)
             places, heights = calibration.to_floor(anchors), by_top * STATURE_M
-            if by_top.any():
+            if np.count_nonzero(by_top):
                 places[by_top] = calibration.to_floor(anchors[by_top], STATURE_M)
         else:
             anchors, places, heights = pixels, calibration.to_floor(pixels), np.zeros(len(pixels))
-        people = finite_rows(pixels)
-        corner = np.array([axis.max(initial=0, where=people) for axis in anchors.T])
-        is_lost = people & ~finite_rows(places) & (found.kind != "heads")
-        why = "are above the horizon"
-        if people.any() and corner.max() <= 1.5 and calibration.image.max() > 10:
-            is_lost, why = people, "are scaled from 0 to 1, and not in pixels"
+        width, height = (
+            (math.inf, math.inf) if calibration.size is None else calibration.size.tolist()
+        )
+        n_people, n_lost, is_any_outside, *corner = _sift(
+            pixels, anchors, width, height, found.kind == "heads", places
+        )
+        why = "are outside the calibrated picture" if is_any_outside else "are above the horizon"
+        if n_people and max(corner) <= 1.5 and calibration.image.max() > 10:
+            places[:], n_lost, why = np.nan, n_people, "are scaled from 0 to 1, and not in pixels"
         elif calibration.size is None:
-            calibration.check_cover(corner.clip(max=1e6))
-            self.reach = np.maximum(self.reach, corner.clip(max=1e6)).tolist()
-        elif (outside := _is_outside(pixels, calibration.size)).any():
-            is_lost, why = is_lost | (outside & people), "are outside the calibrated picture"
-        places[is_lost] = np.nan
-        doubt = found.doubt or doubt_about(int(is_lost.sum()), int(people.sum()), why)
+            calibration.check_cover(np.minimum(corner, 1e6))
+            self.reach = np.maximum(self.reach, np.minimum(corner, 1e6)).tolist()
+        doubt = found.doubt or doubt_about(n_lost, n_people, why)
         if found.kind == "heads" and calibration.is_too_low:
             doubt = "the camera hangs too low to place people by their heads"
         return Placed(places, heights, anchors, doubt)
 
     def sightings(self, found: Detections, placed: Placed, rows: Array) -> Sightings:
         """Return these rows with the errors that the camera's geometry gives them."""
-        places, heights, anchors = placed.places[rows], placed.heights[rows], placed.anchors[rows]
-        errors = np.full(len(rows), _POINT_ERROR_PX)
+        errors = np.full(len(found.places), _POINT_ERROR_PX)
         if found.kind == "boxes":
-            errors = _BOX_ERROR * (found.places[rows, 3] - found.places[rows, 1])
+            errors[:] = _BOX_ERROR * (found.places[:, 3] - found.places[:, 1])
         # Those who are not placed by their feet are all placed at one height.
-        height, rises, covariances = heights.max(initial=0), places * 0, np.empty((len(rows), 3))
-        if height:
-            pose = self.calibration.pose
-            rises = (places - pose.above) * (_HEIGHT_ERROR_M / max(pose.height - height, 0.15))
-        planes = np.array([self.calibration.matrix, self.calibration.plane(height)])
-        _propagate_errors(planes, heights > 0, anchors, places, errors, rises, covariances)
-        return Sightings(places, covariances)
+        calibration, above, rise = self.calibration, [0.0, 0.0], 0.0
+        if height := float(placed.heights.max(initial=0)):
+            above = calibration.pose.above.tolist()
+            rise = _HEIGHT_ERROR_M / max(calibration.pose.height - height, 0.15)
+        planes = np.array([calibration.matrix, calibration.plane(height)])
+        found_on_floor = Sightings(placed.places.take(rows, axis=0), np.empty((len(rows), 3)))
+        _propagate_errors(
+            planes, rows, placed.heights, placed.anchors, errors, (*above, rise), *found_on_floor
+        )
+        return found_on_floor
 
     def _ask_for_height(self) -> None:
         if not self._has_asked and self.calibration.needs_height:
@@ -125,30 +127,60 @@ def doubt_about(n_lost: int, count: int, why: str) -> str | None:
     return f"{n_lost} of {count} people {why}" if is_many else None
 
 
-def _is_outside(pixels: Array, size: Array) -> Array:
-    """Tell which points, or which boxes as a whole, lie well outside the picture."""
-    beyond = (pixels[:, :2] > (1 + _OVERHANG) * size) | (pixels[:, -2:] < -_OVERHANG * size)
-    return beyond[:, 0] | beyond[:, 1]
+@kernel
+def _sift(
+    pixels: Array, anchors: Array, width: float, height: float, are_heads: bool, places: Array
+) -> tuple[int, int, bool, float, float]:
+    """Take away the places of points, and of whole boxes, that lie well outside the picture.
+
+    Return the number of people and of those who are lost, whether any is outside, and the greatest
+    coordinates of their anchors. A head without a place is only too far away, and is not lost.
+    """
+    n_people = n_lost = 0
+    is_any_outside, right, bottom, last = False, 0.0, 0.0, pixels.shape[1] - 1
+    for row in range(len(pixels)):
+        is_person = True
+        for column in range(pixels.shape[1]):
+            is_person &= math.isfinite(pixels[row, column])
+        if not is_person:
+            continue
+        right, bottom = max(right, anchors[row, 0]), max(bottom, anchors[row, 1])
+        is_outside = (
+            (pixels[row, 0] > (1 + _OVERHANG) * width)
+            | (pixels[row, 1] > (1 + _OVERHANG) * height)
+            | (pixels[row, last - 1] < -_OVERHANG * width)
+            | (pixels[row, last] < -_OVERHANG * height)
+        )
+        n_people, is_any_outside = n_people + 1, is_any_outside | is_outside
+        if is_outside or not (are_heads or math.isfinite(places[row, 0] + places[row, 1])):
+            places[row, 0], places[row, 1], n_lost = np.nan, np.nan, n_lost + 1
+    return n_people, n_lost, is_any_outside, right, bottom
 
 
 @kernel
 def _propagate_errors(
     planes: Array,
-    is_raised: Array,
+    rows: Array,
+    heights: Array,
     pixels: Array,
-    places: Array,
     errors: Array,
-    rises: Array,
+    lean: tuple[float, ...],
+    places: Array,
     covariances: Array,
 ) -> None:
-    """Add up the covariances of what moves a place: each axis of its pixel, and its height."""
-    for row in range(len(places)):
-        plane = planes[1 if is_raised[row] else 0]
+    """Add up the covariances of what moves a place: each axis of its pixel, and its height.
+
+    An error in height moves it away from the place under the camera, which is the first two of
+    `lean`, by the third of them for each metre that it is from there.
+    """
+    for index in range(len(rows)):
+        row = rows[index]
+        plane, rise = planes[1 if heights[row] > 0 else 0], lean[2] if heights[row] > 0 else 0.0
         weight = plane[2, 0] * pixels[row, 0] + plane[2, 1] * pixels[row, 1] + plane[2, 2]
-        x, y = rises[row, 0] * is_raised[row], rises[row, 1] * is_raised[row]
+        x, y = (places[index, 0] - lean[0]) * rise, (places[index, 1] - lean[1]) * rise
         xx, xy, yy = x * x + _FLOOR_ERROR_M**2, x * y, y * y + _FLOOR_ERROR_M**2
         for axis in range(2):
-            x = (plane[0, axis] - places[row, 0] * plane[2, axis]) * errors[row] / weight
-            y = (plane[1, axis] - places[row, 1] * plane[2, axis]) * errors[row] / weight
+            x = (plane[0, axis] - places[index, 0] * plane[2, axis]) * errors[row] / weight
+            y = (plane[1, axis] - places[index, 1] * plane[2, axis]) * errors[row] / weight
             xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
-        covariances[row, 0], covariances[row, 1], covariances[row, 2] = xx, xy, yy
+        covariances[index, 0], covariances[index, 1], covariances[index, 2] = xx, xy, yy

@@ -315,7 +315,7 @@ def _measure(
                 row = _MARGIN + bottom + part // _SQUARE
                 value = scratch[uint64(row * _BLOCK + _MARGIN + left + part % _SQUARE)]
                 best, top = part if value > top else best, value if value > top else top
-            highest = top * weight / CELL_M**2
+            highest = float(top) * weight / CELL_M**2
             best_x, best_y = left + best % _SQUARE, bottom + best // _SQUARE
             peak = max(peak, highest)
             if highest >= least:

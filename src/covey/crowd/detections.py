@@ -162,7 +162,9 @@ def _table(given: Any) -> Array:
             f"A frame holds positions (n, 2) or boxes (n, 4) as left, top, right, bottom, "
             f"but its shape is {table.shape}."
         )
-    if table.shape[1] == 4 and (table[:, 2:] < table[:, :2]).any():
+    if table.shape[1] == 4 and any(
+        np.count_nonzero(table[:, end] < table[:, end - 2]) for end in (2, 3)
+    ):
         raise InputError("Boxes must be left, top, right, bottom; not width and height.")
     return table
 

@@ -5,6 +5,7 @@ from one camera are never joined. In a crush the pairs may be the wrong ones, bu
 sighting finds a partner, so the densities of the cameras are combined and never added.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from covey.neighbors.nearest import nearest
 _GATE = 16.0
 # Each round looks among this many neighbours. Joined sightings move, and meet others in the next.
 _NEIGHBORS = 6, 12, 24
+# An offer is one integer, which sorts quickly: its cost in these steps, above its pair's number.
+_COST_STEPS, _PAIR_BITS = 2.0**20, 32
 
 
 class Sightings(NamedTuple):
@@ -34,17 +37,25 @@ def fuse(cameras: list[Sightings]) -> Sightings:
     places, covariances = (np.concatenate(column) for column in zip(*cameras, strict=True))
     seen_by = np.repeat(1 << np.arange(len(cameras)), [len(each.places) for each in cameras])
     for n_neighbors in _NEIGHBORS:
-        if len(places) < 2:
+        if len(places) < 2 or np.bitwise_and.reduce(seen_by):  # One camera sees all who are left.
             break
         tree = build_tree(places, euclidean(2))
-        places, covariances, seen_by = tree.points, covariances[tree.rows], seen_by[tree.rows]
+        places, covariances, seen_by = (
+            tree.points,
+            covariances.take(tree.rows, 0),
+            seen_by[tree.rows],
+        )
         neighbors = nearest(tree, min(n_neighbors, len(places) - 1), n_jobs=1).positions
-        costs, parents = np.empty(neighbors.size), np.arange(len(places))
-        _price(places, covariances, seen_by, neighbors, costs)
-        pairs = np.flatnonzero(costs < np.inf)
-        _join(places, covariances, seen_by, neighbors, pairs[costs[pairs].argsort()], parents)
-        kept = parents == np.arange(len(places))
-        places, covariances, seen_by = places[kept], covariances[kept], seen_by[kept]
+        offers, parents = np.empty(neighbors.size, np.int64), np.arange(len(places))
+        offers = offers[: _price(places, covariances, seen_by, neighbors, offers)]
+        offers.sort()
+        _join(places, covariances, seen_by, neighbors, offers, parents)
+        kept = (parents == np.arange(len(places))).nonzero()[0]
+        places, covariances, seen_by = (
+            places.take(kept, 0),
+            covariances.take(kept, 0),
+            seen_by[kept],
+        )
     return Sightings(places, covariances)
 
 
@@ -63,17 +74,23 @@ def _surprise(places: Array, covariances: Array, one: int, other: int) -> tuple[
 
 @kernel
 def _price(
-    places: Array, covariances: Array, seen_by: Array, neighbors: Array, costs: Array
-) -> None:
-    """Give each pair twice its negative log likelihood, or infinity if it cannot be joined."""
-    width = neighbors.shape[1]
-    for pair in range(len(costs)):
-        one, other = pair // width, neighbors[pair // width, pair % width]
-        costs[pair] = np.inf
-        if not seen_by[one] & seen_by[other]:
+    places: Array, covariances: Array, seen_by: Array, neighbors: Array, offers: Array
+) -> int:
+    """List and count the pairs that may be joined. Each costs twice its negative log likelihood."""
+    width, count = neighbors.shape[1], 0
+    for one in range(len(neighbors)):
+        for slot in range(width):
+            other, is_listed = neighbors[one, slot], False
+            for back in range(width if other < one else 0):
+                is_listed |= neighbors[other, back] == one
+            if is_listed or seen_by[one] & seen_by[other]:
+                continue
             surprise, determinant = _surprise(places, covariances, one, other)
-            if surprise < _GATE:
-                costs[pair] = surprise + np.log(determinant)
+            if surprise < _GATE and determinant > 0:
+                cost = math.floor((surprise + math.log(determinant)) * _COST_STEPS)
+                offers[count] = cost * 2**_PAIR_BITS + one * width + slot
+                count += 1
+    return count
 
 
 @kernel
@@ -82,11 +99,12 @@ def _join(
     covariances: Array,
     seen_by: Array,
     neighbors: Array,
-    pairs: Array,
+    offers: Array,
     parents: Array,
 ) -> None:
     width = neighbors.shape[1]
-    for pair in pairs:
+    for index in range(len(offers)):
+        pair = offers[index] & (2**_PAIR_BITS - 1)
         one = find(parents, pair // width)
         other = find(parents, neighbors[pair // width, pair % width])
         surprise, determinant = _surprise(places, covariances, one, other)

@@ -34,7 +34,7 @@ class Gatherings(Stateful):
     def __init__(self, min_cluster_size: int) -> None:
         self._min_cluster_size, self._clustering = min_cluster_size, Clustering(min_cluster_size)
         self.clusters, self.groups = ClusterTracker(hold=1.0, memory=1.0), Groups()
-        self._last_groups: tuple[object, list[report.Group], list[int]] = None, [], []
+        self._last_groups: tuple[object, list[report.Group]] = None, []
 
     def in_pixels(self, pixels: Array, keys: Array, names: Array, time: float) -> Gathered:
         labels = cluster_without_scale(pixels, self._min_cluster_size)
@@ -58,9 +58,8 @@ class Gatherings(Stateful):
             names.tolist() if names.dtype == object else names.tobytes(),
         )
         if key != self._last_groups[0]:
-            self._last_groups = key, _groups(ids, names), ids.tolist()
-        _, groups, group_ids = self._last_groups
-        return Gathered(clusters, groups, _events(found), cluster_ids, group_ids)
+            self._last_groups = key, _groups(ids, names)
+        return Gathered(clusters, self._last_groups[1], _events(found), cluster_ids, ids.tolist())
 
 
 def _events(found: TrackedClusters) -> list[Event]:

@@ -52,7 +52,8 @@ class Groups(Stateful):
         odds = signs @ pairs.WEIGHTS
         may_join = pairs.are_proven(histories, odds, ends, len(known))
         # Two who have just come into view have walked in, which the next look will confirm.
-        may_join |= ~known[ends].any(axis=1) & is_continued
+        if is_continued:
+            may_join |= ~(known[ends[:, 0]] | known[ends[:, 1]])
         self.pairs.write(keys, histories, time, parted)
 
         owners = np.where(known, rows[:, 1], NO_CLUSTER).astype(np.int64)

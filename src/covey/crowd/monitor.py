@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
 from covey.compute.kernel import Array
 from covey.crowd.alarms import Alarms
@@ -301,7 +302,7 @@ class Monitor(Resumable):
 
 
 def _people(scene: Scene, gathered: Gathered, ids: list[object]) -> People:
-    x, y = scene.places.round(2).T.tolist()
+    x, y = (np.rint(scene.places * 100) / 100).T.tolist()
     return People(scene.units, x, y, gathered.cluster_ids, gathered.group_ids, ids)
 
 
@@ -315,4 +316,11 @@ def _attach_pixels(report: Report, found: Detections) -> None:
 
 
 def _plain(report: Report) -> dict[str, Any]:
-    return msgspec.to_builtins(report, enc_hook=str)
+    """Use up a report. Its longest lists are plain and its own, so they need no copying."""
+    people, report.people = report.people, None
+    plain = msgspec.to_builtins(report, enc_hook=str)
+    if people:
+        plain["people"] = structs.asdict(people) | {
+            "id": msgspec.to_builtins(people.id, enc_hook=str)
+        }
+    return plain

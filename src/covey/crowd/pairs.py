@@ -46,14 +46,25 @@ def are_proven(pairs: Array, odds: Array, ends: Array, n_people: int) -> Array:
 
     Strangers who wait side by side look just like friends who do. This updates `pairs`.
     """
-    walks = pairs[:, _ONE_X:_IS_PROVEN].reshape(-1, 2, 2)
-    way = walks.sum(axis=1)
-    shorter = np.einsum("pij,pj->pi", walks, way).min(axis=1)
-    pairs[(odds > 0) & (shorter > _WALK_M * np.hypot(*way.T)), _IS_PROVEN] = 1
-    is_still = (np.square(walks).sum(axis=2) < _STILL_M**2).all(axis=1)
-    standing = np.flatnonzero(is_still & (pairs[:, _TIME] >= _STANDING_S))
-    pairs[standing[in_huddles(ends[standing], pairs[standing, _GAP], n_people)], _IS_PROVEN] = 1
+    is_standing = np.empty(len(pairs), bool)
+    _watch_walks(pairs, odds, is_standing)
+    if len(standing := is_standing.nonzero()[0]):
+        is_huddled = in_huddles(ends[standing], pairs[standing, _GAP], n_people)
+        pairs[standing[is_huddled], _IS_PROVEN] = 1
     return pairs[:, _IS_PROVEN] > 0
+
+
+@kernel
+def _watch_walks(pairs: Array, odds: Array, is_standing: Array) -> None:
+    for index in range(len(pairs)):
+        x, y = pairs[index, _ONE_X], pairs[index, _ONE_Y]
+        other_x, other_y = pairs[index, _OTHER_X], pairs[index, _OTHER_Y]
+        way_x, way_y = x + other_x, y + other_y
+        shorter = min(x * way_x + y * way_y, other_x * way_x + other_y * way_y)
+        if odds[index] > 0 and shorter > _WALK_M * math.sqrt(way_x * way_x + way_y * way_y):
+            pairs[index, _IS_PROVEN] = 1
+        is_still = max(x * x + y * y, other_x * other_x + other_y * other_y) < _STILL_M**2
+        is_standing[index] = is_still and pairs[index, _TIME] >= _STANDING_S
 
 
 @kernel

@@ -109,7 +109,7 @@ class Placer(Stateful):
             self._has_told = True
             message = "Positions are pixels and the site has no calibration, so alerts are off."
             warnings.warn(f"{message} Densities are null.", DataWarning, stacklevel=4)
-        rows = _in_range(places := places * (scale or 1.0))
+        rows = _in_range(places := np.multiply(places, scale or 1, dtype=float))
         count = _count(found, rows)
         doubt = found.doubt or doubt_about(count - len(rows), count, "are impossibly far away")
         return Scene(places.take(rows, axis=0), "m" if scale else "px", rows, count, doubt)

@@ -45,7 +45,7 @@ class Strips(NamedTuple):
 
 
 def sort_into_strips(places: Array, reach: float, radius: float, min_samples: int) -> Strips | None:
-    """Return None for a heap. `radius` is at most `reach`, and `places` must not be empty."""
+    """Return None for a heap. `radius` is at most `reach`, and there are 1 to 65,000 `places`."""
     n = len(places)
     keys, blocks = np.empty(n, np.int64), np.empty((n, _RUNS + 6), np.uint32)
     _make_keys(places, 0.999 / reach, keys)  # The slack is for rounding.
@@ -76,11 +76,35 @@ def spanning_tree(strips: Strips) -> tuple[Array, Array] | None:
         count = _list_edges(points, cores, blocks, parents, limit, lanes, pairs, lengths)
         if count < 0:
             return None
-        order = lengths[:count].argsort()
+        order = _rising_order(lengths[:count])
         n_edges = _join(pairs, lengths, order, share == 1, parents, n_edges, edges, weights)
         if n_edges == n - 1:
             break
     return edges, weights
+
+
+def _rising_order(lengths: Array) -> Array:
+    """Sorting is much quicker than `argsort`, so each index replaces its length's last bits."""
+    order = np.empty(len(lengths), np.int64)
+    _pack(lengths.view(np.int64), order)
+    order.sort()
+    return order if _unpack(lengths, order) else lengths.argsort()
+
+
+@kernel
+def _pack(bits: Array, keys: Array) -> None:
+    for index in range(len(keys)):
+        keys[index] = bits[index] >> _BITS << _BITS | index
+
+
+@kernel
+def _unpack(lengths: Array, order: Array) -> bool:
+    """Tell whether the order is right, which it may not be if lengths differ only in those bits."""
+    is_rising, before = True, 0.0
+    for rank in range(len(order)):
+        index = order[rank] = order[rank] & (2**_BITS - 1)
+        is_rising, before = is_rising & (before <= lengths[uint64(index)]), lengths[uint64(index)]
+    return is_rising
 
 
 @kernel

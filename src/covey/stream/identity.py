@@ -91,7 +91,12 @@ def _offer(
     following, head, slot = scratch[:n], scratch[n : 2 * n], scratch[2 * n :]
     for point in range(n):
         n_labels = max(n_labels, labels[point] + 1)
-        old[point] = -1 if owners[point] == NO_CLUSTER else locate(table[:, ID], owners[point], -1)
+        # The owner is most likely that of the last point with this label.
+        last = head[labels[point]] if labels[point] >= 0 else -1
+        guess = old[last] if last >= 0 else -1
+        old[point] = (
+            -1 if owners[point] == NO_CLUSTER else locate(table[:, ID], owners[point], guess)
+        )
         if labels[point] >= 0 and old[point] >= 0:
             following[point], head[labels[point]] = head[labels[point]], point
     count = 0

@@ -32,4 +32,6 @@ def nearest_rows(known: Array, points: Array, k: int) -> tuple[Array, Array]:
     metric, k = euclidean(points.shape[1]), min(k, len(known))
     tree, queries = (build_tree(_in_range(each), metric) for each in (known, points))
     found, back = nearest(tree, k, queries), queries.rows.argsort()
-    return tree.rows[found.positions[back]].astype(np.int64), found.distances[back]
+    return tree.rows.take(found.positions.take(back, 0)).astype(np.int64), found.distances.take(
+        back, 0
+    )

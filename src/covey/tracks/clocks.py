@@ -62,8 +62,9 @@ class Clock:
 
 def as_seconds(times: Any) -> Any:
     """Return Unix times in seconds, though they may count milli-, micro- or nanoseconds."""
-    while 1e11 < np.min(times) < np.inf:  # As seconds, this would be thousands of years ahead.
-        times = times / 1000
+    least = times if isinstance(times, float) else times.min()
+    while 1e11 < least < np.inf:  # As seconds, this would be thousands of years ahead.
+        times, least = times / 1000, least / 1000
     return times
 
 

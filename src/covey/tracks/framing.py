@@ -19,16 +19,19 @@ class FramingCheck:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._before: set[str] = set()
-        self._ever: set[str] = set()
+        self._before: set[object] = set()
+        self._ever: set[object] = set()
         self._last_time, self._count, self._torn = -math.inf, 0, 0
 
     def observe(self, frame: Frame) -> None:
         self._count += 1
         if self._count > _FRAMES_CHECKED:
             return
-        given = [] if frame.ids is None else map(str, np.asarray(frame.ids, object).tolist())
-        ids = [each for each in given if each not in ("-1", "None")]
+        if isinstance(frame.ids, np.ndarray) and frame.ids.dtype.kind == "i":
+            ids = frame.ids[frame.ids != -1].tolist()
+        else:
+            given = [] if frame.ids is None else np.asarray(frame.ids, object).tolist()
+            ids = [each for each in given if str(each) not in ("-1", "None")]
         now, time = set(ids), self._count if frame.time is None else frame.time
         elapsed = time - self._last_time
         is_rounded = frame.time is not None and time % 1 == 0 and elapsed == 1
@@ -38,7 +41,7 @@ class FramingCheck:
                 f"{self._name}, frame {frame.number}: the same people appear again and again at "
                 "one time. Give finer times, or frame numbers."
             )
-        taking_turns = bool(now & self._ever and self._before and not now & self._before)
+        taking_turns = bool(self._before and now.isdisjoint(self._before) and now & self._ever)
         # A clock that sticks or goes back is another fault, which does not end a live source.
         self._torn += taking_turns or 0 < elapsed < _SHORTEST_FRAME_S
         if self._count >= 20 and self._torn > 0.6 * self._count:

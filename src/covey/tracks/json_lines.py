@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from covey.compute.kernel import Array
@@ -101,10 +102,10 @@ class JsonFrames:
             if number is None and time is None:
                 raise KeyError("time")
             place = np.array([[record["x"], record["y"]]], np.float64).reshape(1, 2)
-            return Frame(number, time, place, _ids([record.get("id")], 1, "x"), None)
+            return Frame(number, time, place, _id_list([record.get("id")]), None)
         key = next((key for key in _PLACE_KEYS if key in record), "positions")
         places = _places(record, key)
-        ids = as_ids(_ids(record.get("ids"), len(places), key))
+        ids = _ids(record.get("ids"), len(places), key)
         found = self._people(record, key, places)
         units = "px" if key in ("boxes", "heads") else None
         are_heads = key == "heads" or found.kind == "heads"
@@ -128,12 +129,22 @@ def _parse(text: str) -> Record:
     if UNDECODABLE in text:
         raise _NotJsonError("is not Unicode text. Save it as UTF-8, or name its --encoding.")
     try:
-        record = {key.lower(): value for key, value in json.loads(text).items()}
+        record = {key.lower(): value for key, value in _decode(text).items()}
     except ValueError, AttributeError, RecursionError:
         raise _NotJsonError("is not one whole JSON object.") from None
     if "timestamp" in record:
         record.setdefault("time", record["timestamp"])
     return record
+
+
+def _decode(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (
+        msgspec.DecodeError,
+        UnicodeError,
+    ):  # The slower parser also takes NaN, as Python writes it.
+        return json.loads(text)
 
 
 def _together(sightings: list[Frame]) -> Frame:
@@ -170,7 +181,12 @@ def _places(record: Record, key: str) -> Array:
 def _ids(ids: object, count: int, key: str) -> Any:
     if ids is not None and (not isinstance(ids, list) or len(ids) != count):
         raise ValueError(f"ids must be a list as long as {key}")
-    if ids and not {list, dict}.isdisjoint(map(type, ids)):
+    ids = as_ids(ids)
+    return _id_list(ids) if isinstance(ids, list) else ids
+
+
+def _id_list(ids: list[Any]) -> list[Any]:
+    if not {list, dict}.isdisjoint(map(type, ids)):
         raise ValueError("an id must be a number or text")
     return ids
 
