@@ -11,6 +11,11 @@ from benchmarks.timing import figure, median_ms, publish, verdict
 from benchmarks.workloads import INPUTS
 
 
+def usual_eps(X):
+    """The radius at which about four points in five are core points, with `min_samples=10`."""
+    return np.percentile(KDTree(X).query(X[:: len(X) // 20_000 + 1], [10])[0], 80)
+
+
 def dbscan_table():
     import dbscan
     import sklearn.cluster
@@ -18,8 +23,7 @@ def dbscan_table():
     def rows():
         for name in "400 x 2", "100k x 2", "235k places", "1M x 2", "200k x 3", "50k x 5":
             inputs = INPUTS[name]()
-            X = inputs[0]
-            eps = np.percentile(KDTree(X).query(X, [10], workers=-1)[0], 80)
+            eps = usual_eps(inputs[0])
             usual = sklearn.cluster.DBSCAN(eps, min_samples=10, n_jobs=-1)
             theirs = [
                 median_ms(usual.fit, inputs),

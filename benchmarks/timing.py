@@ -46,9 +46,9 @@ def figure(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def verdict(ratio, target):
+def verdict(ratio, target, decimals=1):
     """The cells that end a row: the ratio, its target, and whether that is met."""
-    return [f"**{ratio:.1f}x**", f"{target:g}x", "yes" if ratio >= target else "**no**"]
+    return [f"**{ratio:.{decimals}f}x**", f"{target:g}x", "yes" if ratio >= target else "**no**"]
 
 
 def publish(name, header, rows, page="performance.md"):

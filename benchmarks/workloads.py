@@ -22,6 +22,17 @@ def mixtures(n, dimension):
     return [mixture(n, dimension, seed) for seed in range(16 if n <= 5000 else 1)]
 
 
+def filaments(n, dimension, seed=0):
+    """Line segments of uneven length and weight, blurred by heavy-tailed noise (Student's t)."""
+    rng = np.random.default_rng(seed)
+    n_segments = max(4, int(n**0.5 / 10))
+    starts = rng.uniform(0, 100, (n_segments, dimension))
+    spans = rng.normal(0, 15, (n_segments, dimension))
+    which = rng.choice(n_segments, n, p=rng.dirichlet(np.full(n_segments, 2.0)))
+    noise = rng.standard_t(2.5, (n, dimension)) * rng.uniform(0.1, 0.8, (n_segments, 1))[which]
+    return starts[which] + rng.random((n, 1)) * spans[which] + noise
+
+
 def embeddings(n, dimension):
     """Unit vectors in 30 clusters, near a subspace of 16 dimensions."""
     rng = np.random.default_rng(0)

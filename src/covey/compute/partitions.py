@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from covey.compute.integers import int64, uint64
 from covey.compute.kernel import Array, inline, kernel
 
 NOISE = -1
@@ -24,18 +25,32 @@ def flatten(parent: Array) -> None:
 
 
 @kernel
+def flatten_range(first: int, last: int, parent: Array) -> None:
+    """`flatten` for some items. It writes only those, so threads can take the others at once."""
+    for item in range(uint64(first), uint64(last)):
+        root = parent[item]
+        while parent[root] != root:
+            root = parent[root]
+        parent[item] = root
+
+
+@kernel
 def renumber(labels: Array, number: Array) -> None:
-    """Number clusters by their first row, in place. `number` gets each old label's new one."""
+    """Number clusters by their first row, in place. `number` gets each old label's new one.
+
+    `number` must not be empty.
+    """
     for label in range(len(number)):
         number[label] = NOISE
     count = 0
     for row in range(len(labels)):
-        label = labels[row]
-        if label != NOISE:
-            if number[label] == NOISE:
-                number[label] = count
-                count += 1
-            labels[row] = number[label]
+        # Noise is not a branch of its own, which would be mispredicted too often.
+        is_noise = labels[row] == NOISE
+        label = uint64(labels[row] + is_noise)
+        if (number[label] == NOISE) > is_noise:
+            number[label] = count
+            count += 1
+        labels[row] = number[label] | -int64(is_noise)
 
 
 def renumbered(labels: Array) -> Array:

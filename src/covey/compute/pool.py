@@ -4,6 +4,7 @@ Numba's own threading layers either abort when called from several threads or di
 Here the caller works beside its helpers, so a call finishes even when every helper is busy.
 """
 
+import functools
 import os
 import queue
 import threading
@@ -55,6 +56,21 @@ def run(
         job.close()
     if job.error is not None:
         raise job.error
+
+
+def gather[Result](
+    task: Callable[[int, int], Result], ranges: Sequence[Chunk], n_jobs: int | None, stage: str = ""
+) -> list[Result]:
+    """As `run`, for distinct chunks whose results are wanted, in their order."""
+    if len(ranges) == 1:
+        return [task(*ranges[0])]
+    results = {}
+
+    def keep(start: int, stop: int) -> None:
+        results[start, stop] = task(start, stop)
+
+    run(functools.update_wrapper(keep, task), ranges, n_jobs, stage)
+    return [results[chunk] for chunk in ranges]
 
 
 class _Job:

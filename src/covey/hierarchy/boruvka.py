@@ -29,7 +29,7 @@ from covey.hierarchy.forest import (
     refresh_leaves,
 )
 from covey.neighbors import walk
-from covey.neighbors.kdtree import NO_NODE, KDTree
+from covey.neighbors.kdtree import LEAF_SIZE, NO_NODE, KDTree
 from covey.neighbors.metrics import box_distances, distances
 
 # Scratch rows that describe the eight queries, after their coordinates.
@@ -45,27 +45,30 @@ def boruvka(tree: KDTree, core: Array, n_jobs: int | None = None) -> tuple[Array
     n, dimension = tree.points.shape
     forest = new_forest(tree)
     chunks = walk.leaf_chunks(tree)
-    refresh_chunks = pool.chunks(len(tree.leaves), n // 8)
+    refresh_chunks = pool.chunks(len(tree.leaves), n // 2)
 
-    def seed(first: int, last: int) -> None:
-        _seed(first, last, tree, core, forest, scratch_rows(dimension + _FIELDS))
+    def seed(first: int, last: int) -> Array:
+        roots, scratch = room_for_points(first, last), scratch_rows(dimension + _FIELDS)
+        return roots[: _seed(first, last, tree, core, forest, scratch, roots)]
 
-    def refresh(first: int, last: int) -> None:
-        refresh_leaves(first, last, tree, forest)
+    def room_for_points(first: int, last: int) -> Array:
+        return np.empty((last - first) * LEAF_SIZE, np.uint32)
 
-    def search(first: int, last: int) -> None:
+    def refresh(first: int, last: int) -> Array:
+        offers = room_for_points(first, last)
+        return offers[: refresh_leaves(first, last, tree, forest, offers)]
+
+    def search(first: int, last: int) -> Array:
         scratch, bounds = scratch_rows(dimension + _FIELDS), np.empty((_CACHED_BOUNDS, 2))
-        _search(first, last, tree, core, forest, scratch, walk.new_stack(tree), bounds)
+        stack, offers = walk.new_stack(tree), room_for_points(first, last)
+        return offers[: _search(first, last, tree, core, forest, scratch, stack, bounds, offers)]
 
-    pool.run(seed, chunks, n_jobs)
-    active = np.flatnonzero(forest.weights == np.inf).astype(np.uint32)
-    with_candidate = np.empty(n, np.uint32)
+    active = np.concatenate(pool.gather(seed, chunks, n_jobs))
     while len(active) > 1:
         progress.report("Spanning tree", 1 - math.log(len(active), n))
-        pool.run(refresh, refresh_chunks, n_jobs)
-        refresh_branches(tree.nodes, forest.node_component, forest.node_lower_bound)
-        pool.run(search, chunks, n_jobs)
-        count = merge(forest, active, with_candidate)
+        offers = np.concatenate(pool.gather(refresh, refresh_chunks, n_jobs))
+        refresh_branches(tree.nodes, forest, offers)
+        count = merge(forest, np.concatenate(pool.gather(search, chunks, n_jobs)), active)
         if count == len(active):  # The components left are infinitely far apart.
             forest.edges[active, 0], forest.edges[active, 1] = active, active[0]
             break
@@ -77,13 +80,16 @@ def boruvka(tree: KDTree, core: Array, n_jobs: int | None = None) -> tuple[Array
 
 
 @kernel
-def _seed(first: int, last: int, tree: KDTree, core: Array, forest: Forest, scratch: Array) -> None:
+def _seed(
+    first: int, last: int, tree: KDTree, core: Array, forest: Forest, scratch: Array, roots: Array
+) -> int:
     """Start the forest with the edges that can be found within each leaf.
 
     No edge of a point is lighter than its core distance, so a denser point within that distance
     gives it a lightest edge. Going to the densest one, the first of equals, can close no cycle.
+    The components are listed in `roots`, and their count is returned.
     """
-    dimension = len(tree.metric.axes)
+    dimension, count = len(tree.metric.axes), 0
     queries, fields = carve(scratch, 0, dimension), carve(scratch, dimension, _FIELDS)
     for index in range(first, last):
         leaf = tree.nodes[tree.leaves[index]]
@@ -107,6 +113,9 @@ def _seed(first: int, last: int, tree: KDTree, core: Array, forest: Forest, scra
                 forest.weights[point] = np.inf if chosen == point else core[point]
         for member in range(leaf.start, leaf.stop):
             forest.component[member] = find(forest.component, uint32(member))
+            roots[count] = member
+            count += forest.component[member] == member
+    return count
 
 
 @kernel
@@ -119,13 +128,15 @@ def _search(
     scratch: Array,
     stack: Array,
     bounds: Array,
-) -> None:
+    offers: Array,
+) -> int:
     """Give a candidate to each point of these leaves that may hold its component's lightest edge.
 
     An edge found lowers the bound on its component within this chunk only. Threads that shared
-    their bounds would choose among equal edges by timing.
+    their bounds would choose among equal edges by timing. The points that lowered a bound are
+    listed in `offers`, and their count is returned.
     """
-    dimension = len(tree.metric.axes)
+    dimension, n_offers = len(tree.metric.axes), 0
     queries, fields = carve(scratch, 0, dimension), carve(scratch, dimension, _FIELDS)
     for slot in range(_CACHED_BOUNDS):
         bounds[slot, 0] = -1
@@ -155,7 +166,9 @@ def _search(
                 fields[_UPPER_BOUND, lane] = fields[_UPPER_BOUND, lane if lane < count else 0]
             _walk_outwards(tree, core, forest, leaf, queries, fields, stack)
             for lane in range(count):
-                _record(forest, fields, lane, bounds)
+                offers[n_offers] = fields[_POINT, lane]
+                n_offers += _record(forest, fields, lane, bounds)
+    return n_offers
 
 
 @inline
@@ -216,13 +229,18 @@ def _walk_outwards(
 
 
 @inline
-def _record(forest: Forest, fields: Array, lane: int, bounds: Array) -> None:
-    """Store the lower bound that the walk proved, and the edge if no pruned node could beat it."""
+def _record(forest: Forest, fields: Array, lane: int, bounds: Array) -> bool:
+    """Store the lower bound that the walk proved, and the edge if no pruned node could beat it.
+
+    Returns whether that edge is the lightest that this chunk knows for its component.
+    """
     point, weight = uint32(fields[_POINT, lane]), fields[_WEIGHT, lane]
     component = forest.component[point]
     settled = (weight <= fields[_PRUNED_BOUND, lane]) & (weight < np.inf)
     forest.lower_bound[point] = min(weight, fields[_PRUNED_BOUND, lane])
     forest.candidate[point] = uint32(fields[_CANDIDATE, lane]) if settled else NO_POINT
     slot = uint32(component % _CACHED_BOUNDS)
-    bounds[slot, 1] = min(_upper_bound(forest, bounds, component), weight if settled else np.inf)
-    bounds[slot, 0] = component
+    known = _upper_bound(forest, bounds, component)
+    is_lightest = settled & (weight < known)
+    bounds[slot, 0], bounds[slot, 1] = component, weight if is_lightest else known
+    return is_lightest

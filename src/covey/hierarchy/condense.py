@@ -49,13 +49,7 @@ def condense(
     more needs an edge to itself as well, at its core distance and before its others in `order`.
     """
     n = len(masses) or len(heights) + 1
-    if heights[order[0]] == 0 or max_height < np.inf:
-        heights = heights.copy()
-    if heights[order[0]] == 0:
-        _lift_duplicates(edges, heights, order, max_height, np.empty(n, np.uint32), np.empty(n))
-    if max_height < np.inf:
-        _cut(heights, max_height)
-
+    heights = adjusted_heights(edges, heights, heights[order[0]], max_height)
     capacity = 2 * (n if len(masses) else n // min_size)
     clusters, last_cluster = np.empty(capacity, CLUSTER), np.empty(n, np.uint32)
     exit_height = np.empty(n)
@@ -64,6 +58,16 @@ def condense(
     tree = clusters, last_cluster, exit_height, masses
     count = _condense(edges, heights, order, min_size, work, tree)
     return CondensedTree(clusters[:count], last_cluster, exit_height, masses)
+
+
+@driver
+def adjusted_heights(edges: Array, heights: Array, least: float, max_height: float) -> Array:
+    """The heights with duplicates lifted from 0, and infinity above `max_height`."""
+    if least > 0 and max_height == np.inf:
+        return heights
+    adjusted, n = np.empty(len(heights)), len(heights) + 1 if least == 0 else 0
+    _adjust(edges, heights, max_height, np.empty(n, np.uint32), np.empty(n), adjusted)
+    return adjusted
 
 
 @kernel
@@ -85,35 +89,29 @@ def _condense(
 
 
 @kernel
-def _cut(heights: Array, max_height: float) -> None:
-    for edge in range(len(heights)):
-        if heights[edge] > max_height:
-            heights[edge] = np.inf
-
-
-@kernel
-def _lift_duplicates(
-    edges: Array, heights: Array, order: Array, max_height: float, group: Array, lifted: Array
+def _adjust(
+    edges: Array, heights: Array, max_height: float, group: Array, lightest: Array, adjusted: Array
 ) -> None:
     """Raise the edges within each group of duplicates, from 0 to half the group's lightest edge.
 
-    Otherwise repeated or rounded rows would be infinitely stable and beat every real cluster.
-    `order` stays valid, since a group's edges still come before any other that touches it.
+    Otherwise repeated or rounded rows would be infinitely stable and beat every real cluster. An
+    order of the edges stays valid, since a group's still come before any other that touches it.
+    `group` and `lightest` are scratch space, which is empty if there are no duplicates.
     """
     for point in range(len(group)):
-        group[point], lifted[point] = point, 0
-    for edge in order:
-        one, other = find(group, edges[edge, 0]), find(group, edges[edge, 1])
+        group[point], lightest[point] = point, 0
+    for edge in range(len(heights) if len(group) else 0):
         if heights[edge] == 0:
+            one, other = find(group, edges[edge, 0]), find(group, edges[edge, 1])
             group[max(one, other)] = min(one, other)
-            continue
-        if lifted[one] == 0:
-            lifted[one] = heights[edge] / 2
-        if lifted[other] == 0:
-            lifted[other] = heights[edge] / 2
+    for edge in range(len(heights) if len(group) else 0):
+        for end in range(2 if heights[edge] else 0):
+            root = find(group, edges[edge, end])
+            lightest[root] = min(lightest[root] or np.inf, heights[edge])
     for edge in range(len(heights)):
+        adjusted[edge] = heights[edge] if heights[edge] <= max_height else np.inf
         if heights[edge] == 0:
-            heights[edge] = min(lifted[find(group, edges[edge, 0])], max_height / 2)
+            adjusted[edge] = min(lightest[find(group, edges[edge, 0])], max_height) / 2
 
 
 # A *merge* is a cluster as it appears when edges are added one at a time. It is either a group of

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.compute.integers import uint32, uint64
+from covey.compute.integers import uint32
 from covey.compute.kernel import Array, inline, kernel
 from covey.compute.partitions import find
 from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree
@@ -43,26 +43,22 @@ def new_forest(tree: KDTree) -> Forest:
 
 
 @inline
-def _offer(forest: Forest, component: int, point: int) -> None:
-    if forest.lower_bound[point] < forest.weights[component]:
-        forest.weights[component] = forest.lower_bound[point]
-        forest.edges[component, 0], forest.edges[component, 1] = point, forest.candidate[point]
+def _take_offers(forest: Forest, offers: Array) -> None:
+    """`offers` are points whose candidate may be their component's lightest outgoing edge."""
+    for point in offers:
+        component = forest.component[point]
+        if forest.lower_bound[point] < forest.weights[component]:
+            forest.weights[component] = forest.lower_bound[point]
+            forest.edges[component, 0], forest.edges[component, 1] = point, forest.candidate[point]
 
 
 @kernel
-def merge(forest: Forest, active: Array, with_candidate: Array) -> int:
+def merge(forest: Forest, offers: Array, active: Array) -> int:
     """Join each `active` component along its lightest outgoing edge.
 
-    Those that stay active move to the front, and their count is returned. `with_candidate` is
-    scratch space.
+    Those that stay active move to the front, and their count is returned.
     """
-    n_candidates = 0
-    for point in range(len(forest.candidate)):
-        with_candidate[uint64(n_candidates)] = point
-        n_candidates += forest.candidate[point] != NO_POINT
-    for index in range(n_candidates):
-        _offer(forest, forest.component[with_candidate[index]], with_candidate[index])
-
+    _take_offers(forest, offers)
     # Components that choose each other in a cycle chose edges of one weight, so any may be dropped.
     count = 0
     for index in range(len(active)):
@@ -77,40 +73,45 @@ def merge(forest: Forest, active: Array, with_candidate: Array) -> int:
             forest.weights[component] = np.inf
             active[count] = component
             count += 1
-
-    # Candidates that are still outside bound the next search.
-    for index in range(n_candidates):
-        point = with_candidate[index]
-        own = forest.component[forest.component[point]]
-        if own == forest.component[forest.component[forest.candidate[point]]]:
-            forest.candidate[point] = NO_POINT
-        else:
-            _offer(forest, own, point)
     return count
 
 
 @kernel
-def refresh_leaves(first: int, last: int, tree: KDTree, forest: Forest) -> None:
-    """After a merge, update the component of each point in these leaves, and of each leaf."""
+def refresh_leaves(first: int, last: int, tree: KDTree, forest: Forest, offers: Array) -> int:
+    """After a merge, update the component of each point in these leaves, and of each leaf.
+
+    Candidates that are still outside bound the next search, so the lightest of each run of one
+    component are listed in `offers`. Returns their count. Two steps along `forest.component` reach
+    a root whether or not another thread has updated the first.
+    """
+    component, candidate, count = forest.component, forest.candidate, 0
+    offering, lightest = NO_POINT, np.inf
     for index in range(first, last):
         leaf = tree.leaves[index]
         start = tree.nodes[leaf].start
-        shared = forest.component[forest.component[start]]
-        mixed, lower_bound = False, np.inf
+        shared, mixed, least = component[component[start]], False, np.inf
         for point in range(start, tree.nodes[leaf].stop):
-            own = forest.component[point] = forest.component[forest.component[point]]
+            own = component[point] = component[component[point]]
             mixed |= own != shared
-            lower_bound = (
-                forest.lower_bound[point]
-                if forest.lower_bound[point] < lower_bound
-                else lower_bound
-            )
+            bound = forest.lower_bound[point]
+            least = least if least < bound else bound
+            if candidate[point] == NO_POINT:
+                continue
+            if component[component[candidate[point]]] == own:
+                candidate[point] = NO_POINT
+            elif own != offering or bound < lightest:
+                offering, lightest, offers[count] = own, bound, point
+                count += 1
         forest.node_component[leaf] = NO_POINT if mixed else shared
-        forest.node_lower_bound[leaf] = lower_bound
+        forest.node_lower_bound[leaf] = least
+    return count
 
 
 @kernel
-def refresh_branches(nodes: Array, node_component: Array, node_lower_bound: Array) -> None:
+def refresh_branches(nodes: Array, forest: Forest, offers: Array) -> None:
+    """Finish what `refresh_leaves` began."""
+    _take_offers(forest, offers)
+    node_component, node_lower_bound = forest.node_component, forest.node_lower_bound
     for node in range(len(nodes) - 1, ROOT - 1, -1):
         left = nodes[node].left
         if left != NO_NODE:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from covey.compute.kernel import Array, allocating_kernel
-from covey.hierarchy.borders import Borders, choose_children, find_borders
+from covey.hierarchy.borders import choose_children, find_borders
 from covey.hierarchy.condense import condense
 from covey.hierarchy.prim import prim
-from covey.hierarchy.selection import SelectionCriteria, assign_clusters, number_clusters, select
+from covey.hierarchy.selection import SelectionCriteria, assign_points, number_clusters, select
 from covey.neighbors.core import core_distances_without_tree
 from covey.neighbors.metrics import Axes, Euclidean
 from covey.neighbors.tagged import nearest_tags_without_tree
@@ -63,8 +63,7 @@ def extract_in_one_call(
     nearest_tags_without_tree(Euclidean(axes), points, points, borders, tags, searches)
     choose_children(subtrees, searches, children)
 
-    labels, strengths = assign_clusters(
-        tree, rows, selection, Borders(borders, children), len(rows)
-    )
+    labels, strengths = np.empty(len(rows), np.int64), np.empty(len(rows))
+    assign_points(0, len(rows), tree[:], rows, selection[:], (borders, children), labels, strengths)
     number_clusters(labels, len(tree.clusters))
     return tree[:3], selection[:], (borders, children), labels, strengths

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.compute import pool
+from covey.compute.integers import uint64
 from covey.compute.kernel import Array, driver, inline, kernel
 from covey.compute.partitions import NOISE, renumber
 from covey.compute.summation import add_exactly
@@ -44,16 +46,28 @@ def select(tree: CondensedTree, criteria: SelectionCriteria) -> Selection:
     return Selection(ancestor, _select(tree[:], criteria[:], below, ancestor))
 
 
-@driver
 def assign_clusters(
-    tree: CondensedTree, rows: Array, selection: Selection, borders: Borders, n_rows: int
+    tree: CondensedTree,
+    rows: Array,
+    selection: Selection,
+    borders: Borders,
+    n_rows: int,
+    n_jobs: int | None,
 ) -> tuple[Array, Array]:
     """Each row's selected cluster and membership strength. `rows` gives the row of each point.
 
     A row that is no point of the tree is noise.
     """
     clusters, strengths = np.empty(n_rows, np.int64), np.empty(n_rows)
-    _assign(tree[:], rows, selection[:], borders[:], clusters, strengths)
+    if n_rows > len(rows):
+        clusters[:], strengths[:] = NOISE, 0.0
+
+    def assign(first: int, last: int) -> None:
+        own = slice(*borders.points.searchsorted((first, last)))
+        near = borders.points[own], borders.clusters[own]
+        assign_points(first, last, tree[:], rows, selection[:], near, clusters, strengths)
+
+    pool.run(assign, pool.chunks(len(rows), len(rows) // 2), n_jobs)
     return clusters, strengths
 
 
@@ -105,7 +119,9 @@ def _select(
 
 
 @kernel
-def _assign(
+def assign_points(
+    first: int,
+    last: int,
     tree: tuple[Array, ...],
     rows: Array,
     selection: tuple[Array, float],
@@ -113,10 +129,9 @@ def _assign(
     assigned: Array,
     strengths: Array,
 ) -> None:
+    """`assign_clusters` for a range of points, and the `borders` that are among them."""
     (clusters, last_cluster, exit_height, _), (border_points, border_clusters) = tree, borders
-    for row in range(len(assigned) if len(assigned) > len(rows) else 0):
-        assigned[row], strengths[row] = NOISE, 0.0
-    for point in range(len(rows)):
+    for point in range(uint64(first), uint64(last)):
         found = _membership(clusters, selection, last_cluster[point], exit_height[point])
         assigned[rows[point]], strengths[rows[point]] = found
     for index in range(len(border_points)):

@@ -14,17 +14,17 @@ from covey.compute.lanes import (
     get_lane,
     load,
     scratch_rows,
+    splat,
     where,
 )
-from covey.compute.partitions import find, flatten
+from covey.compute.partitions import find, flatten_range
 from covey.neighbors import walk
 from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree
-from covey.neighbors.metrics import box_distances, distances
+from covey.neighbors.metrics import box_distances, distances, fold
 
 # A node's representative is a point that is known to be connected to all the chosen points in it.
 # It is _MIXED until there is one, and _EMPTY if the node holds no chosen point.
 _MIXED, _EMPTY = -1, -2
-_WHOLE = np.array([ROOT])
 
 
 def components_within(tree: KDTree, chosen: Array, limit: float, n_jobs: int | None) -> Array:
@@ -33,9 +33,9 @@ def components_within(tree: KDTree, chosen: Array, limit: float, n_jobs: int | N
     Threads first connect separate subtrees, each on its own. One thread then joins those up.
     """
     n, dimension = tree.points.shape
-    parent, representative = np.arange(n, dtype=np.uint32), np.full(len(tree.nodes), _MIXED)
-    pieces = min(len(walk.leaf_chunks(tree)), 64)
-    tops, bounds = _WHOLE, [0, len(tree.leaves)]
+    parent, representative = np.empty(n, np.uint32), np.full(len(tree.nodes), _MIXED, np.int32)
+    pieces = min(len(walk.leaf_chunks(tree)), 40)
+    tops, bounds = [ROOT], [0, len(tree.leaves)]
     if pieces > 1:
         tops = _subtrees(tree, n // pieces)
         starts = tree.nodes["start"][tree.leaves].searchsorted(tree.nodes["start"][tops])
@@ -44,24 +44,26 @@ def components_within(tree: KDTree, chosen: Array, limit: float, n_jobs: int | N
     def connect(piece: int, inside: bool) -> None:
         work = scratch_rows(dimension + 1), walk.new_stack(tree)
         leaves = tree.leaves[bounds[piece] : bounds[piece + 1]]
-        _connect(
-            tree, leaves, int(tops[piece]), inside, chosen, limit, *work, parent, representative
-        )
+        _connect(tree, leaves, tops[piece], inside, chosen, limit, *work, parent, representative)
 
     each = [(piece, piece + 1) for piece in range(len(tops))]
     pool.run(lambda piece, _: connect(piece, True), each, n_jobs, "Connecting")
     for piece in range(1, len(tops)):
         connect(piece, False)
-    flatten(parent)
+    pool.run(lambda first, last: flatten_range(first, last, parent), pool.chunks(n, n // 8), n_jobs)
     return parent
 
 
-def _subtrees(tree: KDTree, size: int) -> Array:
+def _subtrees(tree: KDTree, size: int) -> list[int]:
     """The highest nodes that are leaves or hold at most `size` points, in order of position."""
-    nodes = tree.nodes[ROOT:]
-    small = (nodes["stop"] - nodes["start"] <= size) | (nodes["left"] == NO_NODE)
-    tops = np.flatnonzero(small & ~np.append(False, small)[nodes["parent"]])
-    return ROOT + tops[nodes["start"][tops].argsort()]
+    tops, stack = [], [ROOT]
+    while stack:
+        start, stop, left, *_ = tree.nodes.item(node := stack.pop())
+        if left == NO_NODE or stop - start <= size:
+            tops.append(node)
+        else:
+            stack += [left + 1, left]
+    return tops
 
 
 @kernel
@@ -80,7 +82,11 @@ def _connect(
     """Connect these leaves under `top` to earlier points: those `inside` it, or those outside."""
     metric = tree.metric
     queries, spare = carve(scratch, 0, len(metric.axes)), carve(scratch, len(metric.axes), 1)
+    for point in range(tree.nodes[top].start, tree.nodes[top].stop if inside else uint32(0)):
+        parent[point] = point
     for home in leaves:
+        if not inside and _is_sheltered(tree, home, top, limit):
+            continue
         begin, stop = tree.nodes[home].start, tree.nodes[home].stop
         for start in range(begin, stop, WIDTH):
             walk.place_queries(metric, tree.points, start, stop, queries)
@@ -118,6 +124,20 @@ def _connect(
             joint = _joint_representative(parent, representative[above - 1], representative[above])
             above = int64(tree.nodes[above].parent)
             representative[above] = joint
+
+
+@inline
+def _is_sheltered(tree: KDTree, leaf: int, top: int, limit: float) -> bool:
+    """Whether a leaf is out of reach of all the points before `top`, an ancestor of it.
+
+    Some cut put each of those points on its low side, so it is no higher on that axis than any
+    point under `top`.
+    """
+    is_sheltered = True
+    for axis in range(len(tree.metric.axes)):
+        depth = splat(tree.boxes[leaf, 0, axis] - tree.boxes[top, 0, axis])
+        is_sheltered &= get_lane(fold(tree.metric, splat(0), depth), 0) >= limit
+    return is_sheltered
 
 
 @inline

@@ -1,22 +1,26 @@
 """The kd-tree: points reordered so that every node owns a contiguous run of them."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from covey.compute import pool
-from covey.compute.integers import int64, uint64
+from covey.compute.integers import int64, uint32, uint64
 from covey.compute.kernel import Array, inline, kernel
 from covey.neighbors.metrics import Metric
+from covey.neighbors.splitting import fit_box, split
 
 # Siblings are adjacent and the left one is even, so `node ^ 1` is the other.
 NO_NODE, ROOT = 0, 1
 LEAF_SIZE = 32
 NODE = np.dtype([(field, np.uint32) for field in ("start", "stop", "left", "parent", "axis")])
 
-# Below this, threads do not pay for the extra passes.
-_THREADED_SIZE = 16_384
+# With fewer coordinates than this, threads do not pay for the extra passes.
+_THREADED_SIZE = 32_768
+# The top of the tree has a leaf for about every 22 points of its sample.
+_LARGEST_SAMPLE = 2048
+# This many points go down the top together, so that their steps overlap in time.
+_BATCH = 256
 
 
 class KDTree(NamedTuple):
@@ -28,176 +32,209 @@ class KDTree(NamedTuple):
     nodes: Array  # NODE records; parents come before children, and a leaf's `left` is NO_NODE
     boxes: Array  # (nodes, 2, d): the least and greatest coordinates in each node
     leaves: Array  # uint32 nodes, in order of position
-    depth: int
+    depth: int  # No path from the root has more nodes.
 
 
 def build_tree(points: Array, metric: Metric, n_jobs: int | None = None) -> KDTree:
-    """Index finite, C-contiguous float64 `points`, n >= 1. The tree keeps and reorders them."""
-    n, dimension = points.shape
-    rows = np.arange(n, dtype=np.uint32)
-    cuts = np.zeros((n + 1, 3), np.uint32)
-    cuts[0, _STOP] = n
+    """Index a copy of the finite, C-contiguous float64 `points`, n >= 1.
 
-    if n < _THREADED_SIZE:
-        n_leaves = 1 + _divide(0, n, LEAF_SIZE, metric, points, rows, cuts)
-    else:
-        n_leaves = _divide_on_threads(metric, points, rows, cuts, n_jobs)
-    nodes = np.empty(2 * n_leaves, NODE)
-    boxes = np.empty((2 * n_leaves, 2, dimension))
-    leaves = np.empty(n_leaves, np.uint32)
-    depth = _link(metric, points, cuts, nodes, boxes, leaves)
-    return KDTree(metric, points, rows, nodes, boxes, leaves, depth)
-
-
-# Row p of `cuts` describes the cut just before position p: where the pieces to its left and right
-# were cut next (0 if never), and where the piece that now starts at p stops. Threads that divide
-# different pieces write different cells, and nodes can be counted before they are allocated.
-_LEFT_CUT, _RIGHT_CUT, _STOP = 0, 1, 2
-
-
-def _divide_on_threads(
-    metric: Metric, points: Array, rows: Array, cuts: Array, n_jobs: int | None
-) -> int:
-    n = len(points)
-    counts: list[int] = []
-    size = n
-    while size > LEAF_SIZE:
-        starts = [0]
-        while starts[-1] < n:
-            starts.append(int(cuts[starts[-1], _STOP]))
-        size = size * 3 // 4 if size == n else size // 6
-        if size < max(n // 64, _THREADED_SIZE // 4):
-            size = LEAF_SIZE
-
-        def divide(start: int, stop: int, size: int = size) -> None:
-            counts.append(_divide(start, stop, size, metric, points, rows, cuts))
-
-        pool.run(divide, list(pairwise(starts)), n_jobs, "Indexing")
-    return 1 + sum(counts)
-
-
-@kernel
-def _divide(
-    start: int, end: int, size: int, metric: Metric, points: Array, rows: Array, cuts: Array
-) -> int:
-    """Cut the piece from `start` to `end` into pieces of at most `size`. Returns the cuts made."""
-    count = 0
-    while start < end:
-        stop = int64(cuts[start, _STOP])
-        if stop - start <= size:
-            start = stop
-            continue
-        middle = _split(metric, points, rows, start, stop)
-        if cuts[start, _RIGHT_CUT]:
-            cuts[stop, _LEFT_CUT] = middle
-        else:
-            cuts[start, _RIGHT_CUT] = middle
-        cuts[start, _STOP], cuts[middle, _STOP] = middle, stop
-        count += 1
-    return count
-
-
-@inline
-def _extent(points: Array, start: int, stop: int, axis: int) -> tuple[float, float]:
-    low, high = np.inf, -np.inf
-    for position in range(uint64(start), uint64(stop)):
-        value = points[position, axis]
-        low = value if value < low else low
-        high = value if value > high else high
-    return low, high
-
-
-@inline
-def _split(metric: Metric, points: Array, rows: Array, start: int, stop: int) -> int:
-    """Partition a piece across its widest axis. Returns where the upper part starts."""
-    axis, low, high = 0, 0.0, 0.0
-    for other in range(len(metric.axes)):
-        least, greatest = _extent(points, start, stop, other)
-        if greatest - least > high - low:
-            axis, low, high = other, least, greatest
-    if low == high:  # Equal points: any cut will do, and leaves stay small.
-        return (start + stop) // 2
-
-    cut = low / 2 + high / 2
-    if stop - start >= 256:
-        cut = _balanced(points, start, stop, axis, cut)
-    if not low < cut <= high:
-        cut = high
-
-    middle = uint64(start)
-    for position in range(uint64(start), uint64(stop)):  # Always swapping beats branching.
-        below = points[position, axis] < cut
-        for other in range(len(metric.axes)):
-            held = points[position, other]
-            points[position, other] = points[middle, other]
-            points[middle, other] = held
-        rows[position], rows[middle] = rows[middle], rows[position]
-        middle += uint64(below)
-    return int64(middle)
-
-
-@inline
-def _balanced(points: Array, start: int, stop: int, axis: int, cut: float) -> float:
-    """Move `cut` to the edge of a sample of the points, if it misses them all.
-
-    Midpoint cuts give the fat cells that prune best, but on exponentially spaced data each would
-    shave off only a few points.
+    For many points, a sample gives the top of the tree. Threads sort the points into its leaves,
+    and grow a subtree from each.
     """
-    low, high = np.inf, -np.inf
-    for sample in range(32):
-        value = points[start + (stop - start) * (2 * sample + 1) // 64, axis]
-        low = value if value < low else low
-        high = value if value > high else high
-    if low == high:
-        return cut
-    return high if cut > high else (low if cut < low else cut)
+    n = len(points)
+    if points.size < _THREADED_SIZE or n < _LARGEST_SAMPLE:
+        return _grown(metric, points.copy(), np.arange(n, dtype=np.uint32))
+    size = min(points.size // 256, n // 16, _LARGEST_SAMPLE)
+    sample = np.arange(size) * 2_654_435_761 % n  # A fixed stride could follow a pattern of rows.
+    top = _grown(metric, points[sample], sample.astype(np.uint32), splits_equal=False)
+    ordered, rows, pieces = _sorted_into_leaves(top, points, n_jobs)
+
+    def grow(start: int, stop: int) -> KDTree:
+        return _grown(metric, ordered[start:stop], rows[start:stop])
+
+    subtrees = pool.gather(grow, pieces, n_jobs, "Indexing")
+    return _grafted(top._replace(points=ordered, rows=rows), subtrees, n_jobs)
+
+
+def _grown(metric: Metric, points: Array, rows: Array, splits_equal: bool = True) -> KDTree:
+    """The tree of `points`, which are reordered in place along with their `rows`."""
+    n, dimension = points.shape
+    room = n // 8 + 1  # Leaves are seldom so small that they need more.
+    while True:
+        nodes, boxes = np.empty(2 * room, NODE), np.empty((2 * room, 2, dimension))
+        leaves = np.empty(room, np.uint32)
+        count, depth = _grow(metric, points, rows, splits_equal, nodes, boxes, leaves)
+        if count:
+            nodes, boxes = nodes[: 2 * count], boxes[: 2 * count]
+            return KDTree(metric, points, rows, nodes, boxes, leaves[:count], depth)
+        room = n
 
 
 @kernel
-def _link(
-    metric: Metric, points: Array, cuts: Array, nodes: Array, boxes: Array, leaves: Array
-) -> int:
-    """Turn the cuts into nodes, depth first, and fit their boxes. Returns the depth."""
+def _grow(
+    metric: Metric,
+    points: Array,
+    rows: Array,
+    splits_equal: bool,
+    nodes: Array,
+    boxes: Array,
+    leaves: Array,
+) -> tuple[int, int]:
+    """Make the nodes depth first. Returns the number of leaves, or 0 if out of room, and depth."""
     root = nodes[ROOT]
     root.start, root.stop, root.parent = 0, len(points), NO_NODE
     node, n_nodes, n_leaves, level, depth = ROOT, 2, 0, 1, 1
     while node != NO_NODE:
         here = nodes[node]
-        middle = cuts[here.start, _RIGHT_CUT] if node & 1 else cuts[here.stop, _LEFT_CUT]
-        if middle:
+        start, stop = int64(here.start), int64(here.stop)
+        here.axis = axis = fit_box(metric, points, start, stop, boxes, node)
+        low, high = boxes[node, 0, axis], boxes[node, 1, axis]
+        if stop - start > LEAF_SIZE and (splits_equal or low < high):
+            if n_nodes == len(nodes):
+                return 0, 0
+            middle = split(metric, points, rows, start, stop, axis, low, high)
             left, right = nodes[n_nodes], nodes[n_nodes + 1]
-            left.start, left.stop, left.parent = here.start, middle, node
-            right.start, right.stop, right.parent = middle, here.stop, node
+            left.start, left.stop, left.parent = start, middle, node
+            right.start, right.stop, right.parent = middle, stop, node
             here.left = node = n_nodes
             n_nodes += 2
             level += 1
             continue
-        here.left = NO_NODE
-        leaves[n_leaves] = node
+        here.left, leaves[n_leaves] = NO_NODE, node
         n_leaves += 1
         depth = level if level > depth else depth
-        for axis in range(len(metric.axes)):
-            boxes[node, 0, axis], boxes[node, 1, axis] = _extent(
-                points, here.start, here.stop, axis
-            )
         while node & 1 and node != ROOT:  # A right child completes its parent.
             node = int64(nodes[node].parent)
             level -= 1
-            _enclose_children(metric, nodes, boxes, node)
         node ^= 1
-    return depth
+    return n_leaves, depth
+
+
+def _sorted_into_leaves(
+    top: KDTree, points: Array, n_jobs: int | None
+) -> tuple[Array, Array, list[pool.Chunk]]:
+    """The points in the order of the leaves of `top`, their rows, and each leaf's positions.
+
+    No leaf is empty, since each gets the points of the sample that made it.
+    """
+    n, chunks = len(points), pool.chunks(len(points), points.size // 4)
+    leaf_of, ordered, rows = np.empty(n, np.uint32), np.empty_like(points), np.empty(n, np.uint32)
+    # A point at a leaf stays there, since no coordinate passes a cut at NaN.
+    lefts, axes, cuts = top.nodes["left"].copy(), top.nodes["axis"].copy(), np.empty(len(top.nodes))
+    cuts[ROOT:] = top.boxes[lefts[ROOT:] + 1, 0, axes[ROOT:]]
+    lefts[top.leaves], cuts[top.leaves] = top.leaves, np.nan
+
+    def locate(first: int, last: int) -> Array:
+        counts = np.zeros(len(top.nodes), np.int64)
+        _locate(points[first:last], lefts, axes, cuts, top.depth, leaf_of[first:last], counts)
+        return counts
+
+    # Each chunk's counts become the positions at which its points go into each leaf.
+    slots = np.array(pool.gather(locate, chunks, n_jobs, "Indexing"))
+    counts = slots[:, top.leaves].T
+    ends = counts.cumsum().reshape(counts.shape)
+    slots[:, top.leaves] = (ends - counts).T
+    pieces = list(zip(slots[0, top.leaves].tolist(), ends[:, -1].tolist(), strict=True))
+
+    def move(chunk: int, _: int) -> None:
+        _move(*chunks[chunk], top.metric, points, leaf_of, slots[chunk], ordered, rows)
+
+    pool.run(move, pool.blocks(len(chunks), 1), n_jobs)
+    return ordered, rows, pieces
+
+
+@kernel
+def _locate(
+    points: Array, lefts: Array, axes: Array, cuts: Array, depth: int, leaf_of: Array, counts: Array
+) -> None:
+    for start in range(0, len(points), _BATCH):
+        batch = range(uint64(start), uint64(min(start + _BATCH, len(points))))
+        for row in batch:
+            leaf_of[row] = ROOT
+        for _ in range(depth - 1):
+            for row in batch:
+                node = leaf_of[row]
+                leaf_of[row] = lefts[node] + (points[row, axes[node]] >= cuts[node])
+        for row in batch:
+            counts[leaf_of[row]] += 1
+
+
+@kernel
+def _move(
+    first: int,
+    last: int,
+    metric: Metric,
+    points: Array,
+    leaf_of: Array,
+    slots: Array,
+    ordered: Array,
+    rows: Array,
+) -> None:
+    for row in range(uint64(first), uint64(last)):
+        position = uint64(slots[leaf_of[row]])
+        slots[leaf_of[row]], rows[position] = position + uint64(1), row
+        for axis in range(len(metric.axes)):
+            ordered[position, axis] = points[row, axis]
+
+
+def _grafted(top: KDTree, subtrees: list[KDTree], n_jobs: int | None) -> KDTree:
+    """`top`, with one of the subtrees in the place of each of its leaves."""
+    sizes = [(len(each.points), len(each.nodes) - 2, len(each.leaves)) for each in subtrees]
+    *offsets, (_, n_nodes, n_leaves) = np.cumsum([(0, len(top.nodes), 0), *sizes], axis=0).tolist()
+    nodes, boxes = np.empty(n_nodes, NODE), np.empty((n_nodes, *top.boxes.shape[1:]))
+    nodes[: len(top.nodes)], leaves = top.nodes, np.empty(n_leaves, np.uint32)
+
+    def graft(piece: int, _: int) -> None:
+        own, place = subtrees[piece], (int(top.leaves[piece]), *offsets[piece])
+        _graft(own.nodes, own.boxes, own.leaves, place, nodes, boxes, leaves)
+
+    pool.run(graft, pool.blocks(len(subtrees), 1), n_jobs)
+    _enclose_children(top.nodes, nodes, boxes)
+    depth = top.depth - 1 + max(each.depth for each in subtrees)
+    return top._replace(nodes=nodes, boxes=boxes, leaves=leaves, depth=depth)
+
+
+@kernel
+def _graft(
+    own_nodes: Array,
+    own_boxes: Array,
+    own_leaves: Array,
+    place: tuple[int, ...],
+    nodes: Array,
+    boxes: Array,
+    leaves: Array,
+) -> None:
+    """Copy a subtree into the whole tree, where its root becomes the node `stock`."""
+    stock, first_point, first_node, first_leaf = place
+    for index in range(ROOT, len(own_nodes)):
+        own, new = own_nodes[index], _renumbered(index, stock, first_node)
+        node = nodes[new]
+        node.start, node.stop, node.axis = first_point + own.start, first_point + own.stop, own.axis
+        node.left = NO_NODE if own.left == NO_NODE else _renumbered(own.left, stock, first_node)
+        if index != ROOT:
+            node.parent = _renumbered(own.parent, stock, first_node)
+        for axis in range(boxes.shape[2]):
+            boxes[new, 0, axis] = own_boxes[index, 0, axis]
+            boxes[new, 1, axis] = own_boxes[index, 1, axis]
+    for index in range(len(own_leaves)):
+        leaves[first_leaf + index] = _renumbered(own_leaves[index], stock, first_node)
 
 
 @inline
-def _enclose_children(metric: Metric, nodes: Array, boxes: Array, node: int) -> None:
-    left, widest_gap = nodes[node].left, -np.inf
-    nodes[node].axis = 0
-    for axis in range(len(metric.axes)):
-        boxes[node, 0, axis] = min(boxes[left, 0, axis], boxes[left + 1, 0, axis])
-        boxes[node, 1, axis] = max(boxes[left, 1, axis], boxes[left + 1, 1, axis])
-        gap = boxes[left + 1, 0, axis] - boxes[left, 1, axis]
-        if gap > widest_gap:
-            nodes[node].axis, widest_gap = axis, gap
+def _renumbered(node: int, stock: int, first_node: int) -> int:
+    return uint32(stock if node == ROOT else first_node + node - 2)
+
+
+@kernel
+def _enclose_children(top_nodes: Array, nodes: Array, boxes: Array) -> None:
+    """Widen the branches of the top, which so far span only its sample."""
+    for node in range(len(top_nodes) - 1, NO_NODE, -1):
+        left = top_nodes[node].left
+        if left != NO_NODE:
+            nodes[node].start, nodes[node].stop = nodes[left].start, nodes[left + 1].stop
+            for axis in range(boxes.shape[2]):
+                boxes[node, 0, axis] = min(boxes[left, 0, axis], boxes[left + 1, 0, axis])
+                boxes[node, 1, axis] = max(boxes[left, 1, axis], boxes[left + 1, 1, axis])
 
 
 def node_minima(tree: KDTree, values: Array) -> Array:
@@ -210,10 +247,11 @@ def node_minima(tree: KDTree, values: Array) -> Array:
 @kernel
 def _raise_minima(nodes: Array, values: Array, minima: Array) -> None:
     for node in range(len(nodes) - 1, NO_NODE, -1):
-        left, least = nodes[node].left, np.inf
+        left = nodes[node].left
         if left != NO_NODE:
-            least = min(minima[left], minima[left + 1])
+            minima[node] = min(minima[left], minima[left + 1])
         else:
+            least = values[nodes[node].start]
             for position in range(nodes[node].start, nodes[node].stop):
                 least = min(least, values[position])
-        minima[node] = least
+            minima[node] = least

@@ -85,12 +85,12 @@ def fold_within(
     A point's search may stop once its total reaches `enough`. Equal points share a total.
     """
     totals = np.empty(len(tree.rows))
-    totals[:] = limits  # Each limit is read before its total is written.
+    each_limit = np.ascontiguousarray(limits, np.float64)
     n, dimension = tree.points.shape
 
     def search(first: int, last: int) -> None:
         work = scratch_rows(dimension + 2), walk.new_stack(tree)
-        _fold(first, last, tree, rule, start, enough, *work, tags, totals)
+        _fold(first, last, tree, rule, start, enough, *work, each_limit, tags, totals)
 
     # The cost of a search grows with the number of neighbours, which this guesses.
     cost = 1 + (n // 1000 if math.isnan(enough) else int(enough) // 32)
@@ -127,9 +127,11 @@ def _fold(
     enough: float,
     scratch: Array,
     stack: Array,
+    limits: Array,
     tags: Array | None,
     totals: Array,
 ) -> None:
+    """`limits` holds one limit for each position, or one for all."""
     dimension = len(tree.metric.axes)
     queries, spare = carve(scratch, 0, dimension), carve(scratch, dimension, 2)
     for index in range(first, last):
@@ -145,7 +147,7 @@ def _fold(
             for lane in range(WIDTH):
                 position = min(start + lane, stop - 1)
                 spare[0, lane] = 0 if tags is None else tags[position]
-                spare[1, lane] = totals[position]
+                spare[1, lane] = limits[min(position, len(limits) - 1)]
             own, limit, total = load(spare, 0), load(spare, 1), splat(initial)
             state = walk.begin(stack, home)
             while any_lane(limit != 0):

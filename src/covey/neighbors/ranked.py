@@ -33,13 +33,14 @@ def nearest_lower_rank(
     limit: float = np.inf,
 ) -> tuple[Array, Array]:
     """`Index.nearest_lower_rank`. On a tie, the point whose coordinates sort first wins."""
-    ranks, query_ranks = ranks.astype(np.float64), query_ranks.astype(np.float64)
-    by_rank = ranks, node_minima(tree, ranks), query_ranks
+    ranks = ranks.view(np.uint8) if ranks.dtype == bool else ranks.astype(np.float64)
+    by_rank = ranks, node_minima(tree, ranks), query_ranks.astype(np.float64, copy=False)
     found = np.empty(len(queries), np.int64), np.empty(len(queries))
 
     def search(first: int, last: int) -> None:
+        begin = int(queries.searchsorted(tree.nodes[tree.leaves[first]]["start"])) if first else 0
         work = scratch_rows(tree.points.shape[1] + 1), walk.new_stack(tree)
-        _search(first, last, tree, queries, by_rank, limit, *work, found)
+        _search(first, last, begin, tree, queries, by_rank, limit, *work, found)
 
     pool.run(search, walk.leaf_chunks(tree), n_jobs, "Nearest points")
     return found
@@ -68,6 +69,7 @@ def _improves(
 def _search(
     first: int,
     last: int,
+    stop: int,
     tree: KDTree,
     positions: Array,
     by_rank: tuple[Array, Array, Array],
@@ -76,10 +78,10 @@ def _search(
     stack: Array,
     found: tuple[Array, Array],
 ) -> None:
+    """Answer the queries in these leaves. `stop` is the number of queries in earlier ones."""
     metric, points = tree.metric, tree.points
     ranks, node_ranks, query_ranks = by_rank
     queries, spare = carve(scratch, 0, len(metric.axes)), carve(scratch, len(metric.axes), 1)
-    stop = np.searchsorted(positions, tree.nodes[tree.leaves[first]].start)
     for index in range(first, last):
         begin = stop
         while stop < len(positions) and positions[stop] < tree.nodes[tree.leaves[index]].stop:

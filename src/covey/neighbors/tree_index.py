@@ -18,7 +18,7 @@ class TreeIndex:
     breaks_ties_by_coordinates = True
 
     def __init__(self, space: Space, n_jobs: int | None) -> None:
-        self.tree = tree = build_tree(space.points.copy(), space.metric, n_jobs)
+        self.tree = tree = build_tree(space.points, space.metric, n_jobs)
         self.space: Space = Coordinates(tree.points, tree.metric)
         self.metric, self.rows = tree.metric, tree.rows
 
@@ -27,7 +27,7 @@ class TreeIndex:
 
     def nearest_to(self, queries: Space, k: int, n_jobs: int | None) -> tuple[Array, Neighbors]:
         # A tree of the queries puts nearby ones side by side, so that they can share a walk.
-        query_tree = build_tree(queries.points.copy(), self.metric, n_jobs)
+        query_tree = build_tree(queries.points, self.metric, n_jobs)
         return query_tree.rows, nearest.nearest(self.tree, k, query_tree, n_jobs, self._tie_keys)
 
     def core_distances(self, k: int, n_jobs: int | None) -> Array:

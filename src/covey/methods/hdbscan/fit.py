@@ -11,7 +11,7 @@ from covey.compute.kernel import Array
 from covey.compute.ordering import any_order, stable_order
 from covey.compute.rehearsal import rehearse
 from covey.errors import DataWarning, InputError
-from covey.hierarchy import fused, reshaping
+from covey.hierarchy import fused, reshaping, skeleton
 from covey.hierarchy.borders import NO_BORDERS, Borders, assign_borders
 from covey.hierarchy.condense import CLUSTER, CondensedTree, condense
 from covey.hierarchy.plan import is_tiny
@@ -134,8 +134,12 @@ def _condense(
         heavy = np.flatnonzero(masses >= min_size).astype(np.uint32)
         edges = np.concatenate([np.column_stack([heavy, heavy]), edges])
         heights = np.concatenate([cores[heavy], heights])
-    order = (stable_order if len(masses) else any_order)(heights, linkage.n_jobs)
-    tree = condense(edges, heights, order, masses, min_size, parameters.criteria.max_height)
+    n_jobs, max_height = linkage.n_jobs, parameters.criteria.max_height
+    if n >= skeleton.FEWEST_POINTS and not len(masses):
+        tree = skeleton.condense_in_blocks(edges, heights, min_size, max_height, n_jobs)
+    else:
+        order = (stable_order if len(masses) else any_order)(heights, n_jobs)
+        tree = condense(edges, heights, order, masses, min_size, max_height)
     if parameters.persistence:
         return reshaping.prune_by_persistence(tree, parameters.persistence)
     return tree

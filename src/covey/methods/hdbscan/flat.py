@@ -123,7 +123,9 @@ class FlatClustering:
     def _assign_points(self) -> tuple[Array, Array]:
         linkage, borders = self.linkage, self._within_max_size(self.borders)
         rows, n_rows = linkage.spanning.rows, linkage.data.n_rows
-        return assign_clusters(self.condensed, rows, self.selection, borders, n_rows)
+        return assign_clusters(
+            self.condensed, rows, self.selection, borders, n_rows, linkage.n_jobs
+        )
 
     def _assign_new(
         self, data: Dataset, rows: Array, last_cluster: Array, exit_height: Array
@@ -131,7 +133,8 @@ class FlatClustering:
         clusters, _, _, masses = self.condensed
         tree = CondensedTree(clusters, last_cluster[rows], exit_height[rows], masses)
         borders = self.borders_among(data, rows, *tree[1:3], self.selection.ancestor)
-        return assign_clusters(tree, rows.astype(np.uint32), self.selection, borders, data.n_rows)
+        rows, n_jobs = rows.astype(np.uint32), self.linkage.n_jobs
+        return assign_clusters(tree, rows, self.selection, borders, data.n_rows, n_jobs)
 
     def _assign_noise(self, data: Dataset, clusters: Array) -> None:
         usable = data.usable_rows()
