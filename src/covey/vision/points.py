@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from covey.compute.kernel import Array, kernel
+from covey.compute.ordering import stable_order
 from covey.compute.partitions import find
 
 # A cell that expects fewer heads than this is background.
@@ -29,16 +30,21 @@ def points_of(expected: Array) -> Array:
     cells, parents = np.flatnonzero(weights), np.arange(len(weights))
     _climb(weights, width, cells, parents)
     masses = np.bincount(parents[cells], weights[cells], len(weights))
-    ends = np.concatenate([[cells, cells + 1], [cells, cells + width]], axis=1)
-    ends = ends[:, (parents[ends[0]] != parents[ends[1]]) & (weights[ends[1]] > 0)]
-    highest_first = np.argsort(-weights[ends].min(axis=0), kind="stable")
-    _join(np.ascontiguousarray(ends.T[highest_first]), cells, masses, parents)
+    saddles, heights = np.empty((2 * len(cells), 2), np.int64), np.empty(2 * len(cells))
+    count = _list_saddles(weights, width, cells, parents, saddles, heights)
+    _join(saddles, stable_order(1 / heights[:count], 1), cells, masses, parents)
     cells = cells[masses[parents[cells]] >= _LIGHTEST]
-    hills = np.unique(parents[cells], return_inverse=True)[1]
-    places, weights = cells % width - 0.5 + 1j * (cells // width - 0.5), weights[cells]
+    rows, weights = cells // width, weights[cells].astype(float)
+    places = (cells - rows * width - 0.5) + 1j * (rows - 0.5)
+    parts = _equal_parts(_renumbered(parents[cells]), places, weights)
     # Squared weights keep a point on its summit, whatever light hills have joined it.
-    middles = _means(_equal_parts(hills, places, weights), places, weights.astype(float) ** 2)
+    middles = _means(_renumbered(parts), places, weights**2)
     return np.column_stack([middles.real, middles.imag])
+
+
+def _renumbered(groups: Array) -> Array:
+    """Close the gaps between the groups' numbers."""
+    return np.cumsum(np.bincount(groups) > 0)[groups] - 1
 
 
 def _means(groups: Array, values: Array, weights: Array) -> Array:
@@ -50,12 +56,15 @@ def _equal_parts(hills: Array, places: Array, weights: Array) -> Array:
     """Number the parts into which the hills are cut, each across its longest axis."""
     offsets = places - _means(hills, places, weights)[hills]
     axes = np.sqrt(_means(hills, offsets**2, weights))
-    order = np.lexsort(((offsets * axes[hills].conj()).real, hills))
-    masses, hills, weights = np.bincount(hills, weights), hills[order], weights[order].astype(float)
+    along = (offsets * axes.conj()[hills]).real
+    # One key sorts by hill and then along its axis, in a fraction of the time that two take.
+    order = stable_order(hills + 0.5 + along / (4 * abs(along).max(initial=1)), 1)
+    masses, hills, weights = np.bincount(hills, weights), hills[order], weights[order]
     counts = np.floor(masses + 0.5).clip(1)
     before = np.cumsum(weights) - weights / 2 - (np.cumsum(masses) - masses)[hills]
-    parts = (np.cumsum(counts) - counts)[hills] + (before / masses[hills] * counts[hills]) // 1
-    return np.unique(parts, return_inverse=True)[1][order.argsort()]
+    parts = np.empty_like(hills)
+    parts[order] = (np.cumsum(counts) - counts)[hills] + before * (counts / masses)[hills]
+    return parts
 
 
 @kernel
@@ -71,8 +80,23 @@ def _climb(weights: Array, width: int, cells: Array, parents: Array) -> None:
 
 
 @kernel
-def _join(saddles: Array, cells: Array, masses: Array, parents: Array) -> None:
-    for saddle in range(len(saddles)):
+def _list_saddles(
+    weights: Array, width: int, cells: Array, parents: Array, saddles: Array, heights: Array
+) -> int:
+    """List the pairs of adjoining cells that lie on two hills, and return their number."""
+    count = 0
+    for step in 1, width:
+        for cell in cells:
+            if parents[cell] != parents[cell + step] and weights[cell + step] > 0:
+                saddles[count, 0], saddles[count, 1] = cell, cell + step
+                heights[count] = min(weights[cell], weights[cell + step])
+                count += 1
+    return count
+
+
+@kernel
+def _join(saddles: Array, order: Array, cells: Array, masses: Array, parents: Array) -> None:
+    for saddle in order:
         one, other = find(parents, saddles[saddle, 0]), find(parents, saddles[saddle, 1])
         is_light = min(masses[one], masses[other]) < _LIGHTEST
         if one != other and (is_light or masses[one] + masses[other] < _LIGHTEST_PAIR):
