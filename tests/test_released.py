@@ -26,5 +26,11 @@ def test_its_files_open(command, release):
     assert command("report", "out.jsonl", "-o", "out.html").status == 0
     assert command("watch", "in.jsonl", *SITE, "-o", "out.jsonl", "--resume").status == 0
     assert event_types(reports("out.jsonl"), "over") == ALERTS
+    (end,) = (e for line in reports("out.jsonl") for e in line["events"] if e["type"] == ALERTS[1])
+    ended = next(line["time"] for line in reports("out.jsonl") if end in line["events"])
+    # A checkpoint that does not say when its alert began cannot say how long it lasted.
+    assert end.get("duration") == (
+        None if end.get("start") is None else pytest.approx(ended - end["start"])
+    )
     times = [json.loads(line)["time"] for line in Path("in.jsonl").read_text().splitlines()]
     assert [line["time"] for line in reports("out.jsonl")] == times

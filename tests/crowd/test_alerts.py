@@ -163,3 +163,15 @@ def test_the_time_to_a_limit_is_given_only_while_a_zone_fills():
     readings = [r["zones"]["door"][key] for r in run(frames, square(20, max_count=100), 1)]
     assert readings[25] == pytest.approx(25, abs=0.5)
     assert readings[:5] + readings[-10:] == [None] * 15
+
+
+@pytest.mark.parametrize("corner", [(-7, 3), (4, -9), (-9e8, 9e8), (9e8, -9e8)])
+def test_a_square_is_saved_as_its_row_above_its_column(corner):
+    monitor, restored = covey.Monitor(units="m"), covey.Monitor(units="m")
+    for step in range(8):
+        report = monitor.update(packed(2, 2, 7, corner), step / 10)
+    state, (alert,) = monitor.state(), report["alerts"]
+    saved = [int(key) for key in state["alarms"]["alerts"]["squares"]]
+    assert saved == [y * 2**32 + x for x, y in alert["squares"]]
+    restored.restore(state)
+    assert restored.open_alerts()[0].squares == alert["squares"]

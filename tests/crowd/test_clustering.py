@@ -39,6 +39,6 @@ def test_strips_take_any_real_crowd_and_refuse_a_heap():
     clustering, unit = Clustering(5), np.random.default_rng(0).random((3000, 2))
     for density in 0.1, 1, 4, 10:
         assert clustering.by_strips(unit * (3000 / density) ** 0.5) is not None
-    for heap in unit, unit * 0, unit[:100] * 0:
+    for heap in unit, unit * 0, unit[:200] * 0:
         assert clustering.by_strips(heap) is None
         assert clustering(heap)[0].tolist() == [0] * len(heap)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import covey
 from covey import DataWarning, InputError
 from covey.crowd.detections import as_detections
 
@@ -79,3 +80,8 @@ def test_class_numbers_without_names():
     assert count(numbered(1, 1, 3), person_class=1) == 2
     with pytest.warns(DataWarning, match="class 1 are not counted"):
         assert "unnamed classes" in as_detections(numbered(1, 1, 3)).doubt
+
+
+def test_detections_of_the_wrong_width_are_refused():
+    with pytest.raises(covey.InputError, match=r"heads must be \(n, 2\), not \(3, 1\)"):
+        covey.Monitor().update(covey.Detections(np.zeros((3, 1)), kind="heads"), 0)

@@ -95,7 +95,9 @@ def _alert_event(change: Change, time: float) -> Event:
     fields = alert.zone, alert.number, round(alert.density or 0, 2), _position(alert), alert.start
     if change.kind != "end":
         return (OvercrowdingStart if change.kind == "start" else OvercrowdingWorse)(*fields)
-    unseen = None if alert.start is None else round(max(time - alert.start - alert.watched, 0), 3)
+    if alert.start is None:  # It began in a state of format 1, which does not say when.
+        return OvercrowdingEnd(*fields, round(alert.peak, 2), None, None)
+    unseen = round(max(time - alert.start - alert.watched, 0), 3)
     return OvercrowdingEnd(*fields, round(alert.peak, 2), round(alert.watched, 3), unseen)
 
 

@@ -14,13 +14,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.crowd import patches, polygons
 from covey.crowd.density import Field
 from covey.crowd.events import Count, Number, Point
 from covey.crowd.site import Zone
 from covey.crowd.triggers import RELEASE, Trigger
-from covey.stream.state import Stateful
+from covey.stream.state import State, Stateful
 
 # Squares touch when they are this near. A part left this far from the rest is another crush.
 _TOUCHING_M, _APART_M = 2, 5
@@ -81,7 +81,9 @@ class Alerts(Stateful):
         self._outlines = {zone.name: zone.polygon for zone in smallest_first}
         self._polygons = polygons.Polygons(list(self._outlines.values()))
         self._names = [*self._outlines, None]
-        self._place_limits = np.maximum([*(self._limits[n] for n in self._outlines), limit], limit)
+        self._place_limits = np.maximum(
+            [*(self._limits[n] for n in self._outlines), limit], float(limit)
+        )
         self._zone_at = functools.lru_cache(256)(
             functools.partial(_zone_at, self._polygons, self._names)
         )
@@ -92,8 +94,17 @@ class Alerts(Stateful):
             set()
         )  # The squares that may have been calm since they were dense.
 
-    def _check(self) -> None:
+    def _dump(self) -> State:
+        state = super()._dump()
+        saved = (str(patches.as_saved(square)) for square in self.squares)
+        return state | {"squares": dict(zip(saved, state["squares"].values(), strict=True))}
+
+    def _load(self, state: State) -> None:
+        super()._load(state)
+        self.squares = {patches.from_saved(square): each for square, each in self.squares.items()}
         self._extents, self._calming = None, set(self.squares)
+
+    def _check(self) -> None:
         numbers = {trigger.alert for trigger in (*self.squares.values(), *self.zones.values())}
         if numbers != self.open.keys() or any(n != alert.number for n, alert in self.open.items()):
             raise ValueError("the open alerts do not match their triggers")
@@ -112,13 +123,7 @@ class Alerts(Stateful):
             return []
         for alert in self.open.values():
             alert.watched += watched if alert.density is not None else 0
-        squares, loads = patches.squares_of(field.places), field.densities / self._limits_at(field)
-        order = _densest_first(squares, field.densities)
-        squares, loads = squares[order], loads[order]
-        is_dense = loads >= RELEASE
-        rows = dict(zip(squares[is_dense].tolist(), order[is_dense].tolist(), strict=True))
-        over = squares[loads >= 1].tolist()
-
+        rows, over = self._dense_squares(field)
         unseen = self._unseen_squares(now)
         if self._release(rows, unseen, now, time):
             self._part(over, time)
@@ -151,10 +156,24 @@ class Alerts(Stateful):
     def _with_squares(self) -> set[int]:
         return {number for number, extent in self.extents().items() if extent.squares}
 
-    def _limits_at(self, field: Field) -> Array | float:
+    def _dense_squares(self, field: Field) -> tuple[dict[int, int], list[int]]:
+        """Return the field's row for each square that is not calm, and those over their limit.
+
+        Both go from the densest down.
+        """
+        squares, limits = patches.squares_of(field.places), self._limits_at(field)
+        order, lists = (
+            _densest_first(squares, field.densities),
+            np.empty((3, len(squares)), np.int64),
+        )
+        n_dense, n_over = _sort_out(squares, field.densities, limits, order, lists)
+        dense, rows, over = lists[:, :n_dense].tolist()
+        return dict(zip(dense, rows, strict=True)), over[:n_over]
+
+    def _limits_at(self, field: Field) -> Array:
         """Return the site's limit, or that of the smallest zone around a place if it is higher."""
         if self._is_uniform:
-            return self._limit
+            return self._place_limits[-1:].repeat(len(field.places))
         around = self._polygons.first_around((field.places + _AROUND[:, None]).reshape(-1, 2))
         around = around.reshape(len(_AROUND), -1)
         limits = self._place_limits[around]
@@ -175,7 +194,7 @@ class Alerts(Stateful):
             if trigger.is_released(is_low and name not in now.unseen_zones, time):
                 del self.zones[name]
                 self._extents = None
-        calm, triggers = self.squares.keys() - dense.keys() - unseen, self.squares
+        calm, triggers = set(filterfalse(dense.__contains__, self.squares)) - unseen, self.squares
         # A trigger that was not calm before, and is not now, has nothing to note.
         released = [
             square
@@ -322,6 +341,19 @@ class Alerts(Stateful):
                 alert.told, alert.eased_since = alert.told - 1, None
         # Starts go first, so that a crush which moves on is never without an alert.
         return sorted(changes, key=lambda change: change.kind == "end")
+
+
+@kernel
+def _sort_out(
+    squares: Array, densities: Array, limits: Array, order: Array, lists: Array
+) -> tuple[int, int]:
+    n_dense = n_over = 0
+    for rank in range(len(order)):
+        row = order[rank]
+        lists[0, n_dense], lists[1, n_dense], lists[2, n_over] = squares[row], row, squares[row]
+        n_dense += densities[row] / limits[row] >= RELEASE
+        n_over += densities[row] / limits[row] >= 1
+    return n_dense, n_over
 
 
 def _zone_at(zones: polygons.Polygons, names: list[str | None], x: float, y: float) -> str | None:

@@ -2,13 +2,16 @@
 
 import warnings
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from covey.compute.kernel import Array, kernel
 from covey.crowd import polygons
-from covey.crowd.pose import Pose, recover_pose
 from covey.errors import DataWarning, InputError
+
+if TYPE_CHECKING:
+    from covey.crowd.pose import Pose
 
 # How far above the floor the middle of an adult's head is, and its top.
 HEAD_M, STATURE_M = 1.6, 1.7
@@ -82,7 +85,9 @@ class Calibration:
         return Calibration(self.image * scale, self.floor, size, self.height, self.name)
 
     @cached_property
-    def pose(self) -> Pose:
+    def pose(self) -> "Pose":
+        from covey.crowd.pose import recover_pose  # SciPy's optimisers are slow to import.
+
         # Without a size, the points are taken to lie around the middle of the picture.
         size = self.image.max(axis=0) + self.image.min(axis=0).clip(0)
         size = size if self.size is None else self.size

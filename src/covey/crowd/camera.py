@@ -65,7 +65,7 @@ class Camera(Stateful):
             self.calibration = self.calibration.for_size(*found.size)
             self.size = [float(side) for side in found.size]
             self.first_size = self.first_size or self.size
-        calibration, pixels = self.calibration, np.array(found.places, float, order="C")
+        calibration, pixels = self.calibration, found.places
         if found.kind == "heads":
             self._ask_for_height()
             self.plane_height, heights = HEAD_M, np.full(len(pixels), HEAD_M)
@@ -94,8 +94,8 @@ class Camera(Stateful):
             doubt = "the camera hangs too low to place people by their heads"
         return Placed(places, heights, anchors, doubt)
 
-    def sightings(self, found: Detections, placed: Placed, rows: Array) -> Sightings:
-        """Return these rows with the errors that the camera's geometry gives them."""
+    def sightings(self, found: Detections, placed: Placed, places: Array, rows: Array) -> Sightings:
+        """Return the `places` of these rows with the errors that the camera's geometry gives."""
         errors = np.full(len(found.places), _POINT_ERROR_PX)
         if found.kind == "boxes":
             errors[:] = _BOX_ERROR * (found.places[:, 3] - found.places[:, 1])
@@ -105,7 +105,7 @@ class Camera(Stateful):
             above = calibration.pose.above.tolist()
             rise = _HEIGHT_ERROR_M / max(calibration.pose.height - height, 0.15)
         planes = np.array([calibration.matrix, calibration.plane(height)])
-        found_on_floor = Sightings(placed.places.take(rows, axis=0), np.empty((len(rows), 3)))
+        found_on_floor = Sightings(places, np.empty((len(rows), 3)))
         _propagate_errors(
             planes, rows, placed.heights, placed.anchors, errors, (*above, rise), *found_on_floor
         )

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from covey.compute.integers import uint64
 from covey.compute.kernel import Array, kernel
@@ -103,15 +102,13 @@ class DensityField:
 
     def _measure(self, bounds: Array, least: float) -> Field:
         corners, around, people, counts = self._tiles.arrays[1:5]
-        found, weight = (
-            np.empty((len(bounds) * (TILE // _SQUARE) ** 2, 3)),
-            1 / self._tiles.n_frames,
-        )
+        n_squares, weight = len(bounds) * (TILE // _SQUARE) ** 2, 1 / self._tiles.n_frames
+        places, densities = np.empty((n_squares, 2)), np.empty(n_squares)
         peak, count = _measure(
             corners, around, people, counts, weight, self._walls, self._layers, bounds, least,
-            self._blocks, found,
+            self._blocks, places, densities,
         )  # fmt: skip
-        return Field(peak, found[:count, :2], found[:count, 2])
+        return Field(peak, places[:count], densities[:count])
 
     def _forget_walls(self) -> None:
         self._rows: dict[complex, int] = {}
@@ -139,6 +136,8 @@ class DensityField:
         low = (np.array([corner.real, corner.imag]) * TILE - _MARGIN) * CELL_M
         if not self._floor.has_edge_in(low, low + _BLOCK * CELL_M):
             return -1
+        from scipy import ndimage  # It is slow to import, and many sites have no walls.
+
         samples = (np.indices((2 * _BLOCK,) * 2)[::-1].reshape(2, -1).T + 0.5) * CELL_M / 2 + low
         floor = self._floor.holds(samples).reshape(_BLOCK, 2, _BLOCK, 2).mean(axis=(1, 3))
         deep = ndimage.maximum_filter(floor, 3, mode="nearest") == 0
@@ -274,7 +273,8 @@ def _measure(
     bounds: Array,
     least: float,
     blocks: Array,
-    found: Array,
+    places: Array,
+    densities: Array,
 ) -> tuple[float, int]:
     """Measure each tile that could reach `least` or raise the peak, the likeliest one first."""
     counts, scratch, smoothed, occupied, shares = (
@@ -319,8 +319,8 @@ def _measure(
             best_x, best_y = left + best % _SQUARE, bottom + best // _SQUARE
             peak = max(peak, highest)
             if highest >= least:
-                found[n_found, 0] = (corners[tile, 0] * TILE + best_x + 0.5) * CELL_M
-                found[n_found, 1] = (corners[tile, 1] * TILE + best_y + 0.5) * CELL_M
-                found[n_found, 2] = highest
+                places[n_found, 0] = (corners[tile, 0] * TILE + best_x + 0.5) * CELL_M
+                places[n_found, 1] = (corners[tile, 1] * TILE + best_y + 0.5) * CELL_M
+                densities[n_found] = highest
                 n_found += 1
     return peak, n_found

@@ -62,15 +62,27 @@ def as_detections(given: Any, ids: Any = None, person_class: PersonClass = None)
     if isinstance(given, list) and len(given) == 1 and hasattr(given[0], "boxes"):
         given = given[0]  # Ultralytics returns a list, with a result for each image.
     if isinstance(given, Detections):
-        found = given
+        found = _checked(given)
     elif hasattr(given, "boxes"):
         found = _from_ultralytics(given, person_class)
     elif hasattr(given, "xyxy"):
         found = _from_supervision(given, person_class)
     else:
         table = _table(given)
-        found = Detections(table, None, "boxes" if table.shape[1] == 4 else "points")
+        return Detections(table, _array(ids), "boxes" if table.shape[1] == 4 else "points")
     return found if ids is None else structs.replace(found, ids=_array(ids))
+
+
+def _checked(found: Detections) -> Detections:
+    """Kernels trust shapes, and would be compiled again mid-run for each other kind of array."""
+    places, width = found.places, 4 if found.kind == "boxes" else 2
+    is_plain = type(places) is np.ndarray and places.dtype == np.float64 and places.flags.carray
+    if is_plain and places.shape[1:] == (width,):
+        return found
+    places = frame_points(_array(places))
+    if len(places) and places.shape[1] != width:
+        raise InputError(f"Detections of {found.kind} must be (n, {width}), not {places.shape}.")
+    return structs.replace(found, places=places.reshape(-1, width))
 
 
 def people_among(boxes: Array, classes: Array, rule: ClassRule) -> Detections:

@@ -38,9 +38,9 @@ class Groups(Stateful):
         self, people: People, places: Array, density: Array, clusters: Array, time: float
     ) -> Array:
         """Each person's group id, or NO_CLUSTER."""
-        known, rows, _, absent = self.members.recall(people.keys, time - _MEMORY_S)
         if self.judged is not None and time - self.judged < _INTERVAL_S:
-            return np.where(known, rows[:, 0], NO_CLUSTER).astype(np.int64)
+            return self.members.whole_numbers(people.keys, time - _MEMORY_S, 0, NO_CLUSTER)
+        known, rows, _, absent = self.members.recall(people.keys, time - _MEMORY_S)
         is_continued = self.judged is not None and time - self.judged < _MEMORY_S
         self.judged = time
         crushes = np.bincount(clusters + 1, density >= _PACKED_CLUSTER)

@@ -69,5 +69,6 @@ def _alerts(old: _Alerts, site: Site) -> State:
             # An earlier spot has all of its squares, but each alert needs one in order to end.
             beside = (square + step for step in patches.steps(20))
             squares[next(each for each in beside if each not in squares)] = Trigger(number)
-    state = {"squares": squares, "zones": zones, "open": alerts, "n_alerts": old.n_alerts}
+    saved = {patches.as_saved(square): trigger for square, trigger in squares.items()}
+    state = {"squares": saved, "zones": zones, "open": alerts, "n_alerts": old.n_alerts}
     return msgspec.to_builtins(state, str_keys=True)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.crowd.alarms import Alarms
 from covey.crowd.alerts import Densities
 from covey.crowd.classes import PersonClass
@@ -29,7 +29,7 @@ from covey.crowd.zones import Zones
 from covey.errors import InputError
 from covey.methods import checks
 from covey.stream.frames import member_names, next_time
-from covey.stream.ids import NO_ID, as_ids, as_keys
+from covey.stream.ids import NO_ID, as_ids, as_keys, count_unnamed
 from covey.stream.state import Resumable, State
 
 Units = Literal["m", "cm", "mm", "px"]
@@ -258,7 +258,7 @@ class Monitor(Resumable):
         step: Step,
     ) -> None:
         """Say who is where, and with whom."""
-        has_ids = np.count_nonzero(keys != NO_ID)
+        has_ids = count_unnamed(keys) < len(keys)
         if scene.units == "px":
             assert names is not None
             gathered = self.gatherings.in_pixels(scene.places, keys, names, time)
@@ -302,8 +302,17 @@ class Monitor(Resumable):
 
 
 def _people(scene: Scene, gathered: Gathered, ids: list[object]) -> People:
-    x, y = (np.rint(scene.places * 100) / 100).T.tolist()
+    rounded = np.empty((2, len(scene.places)))
+    _round_to_columns(scene.places, rounded)
+    x, y = rounded.tolist()
     return People(scene.units, x, y, gathered.cluster_ids, gathered.group_ids, ids)
+
+
+@kernel
+def _round_to_columns(places: Array, columns: Array) -> None:
+    for axis in range(2):
+        for row in range(len(places)):
+            columns[axis, row] = np.rint(places[row, axis] * 100) / 100
 
 
 def _attach_pixels(report: Report, found: Detections) -> None:

@@ -1,24 +1,42 @@
 """Square metres of floor, each named by one integer, and the connected patches that they form."""
 
 import functools
+import math
 from collections.abc import Iterable, Set
 
 import numpy as np
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 
-_ROW = 2**32
+# A square is its row times one of these, plus its column. Saved states use the second, with which a
+# whole column would collide in a dictionary.
+_ROW, _SAVED_ROW = 2**32 + 40_503, 2**32
 
 
 def squares_of(places: Array) -> Array:
-    corners = np.floor(places).astype(np.int64)
-    return corners[:, 1] * _ROW + corners[:, 0]
+    squares = np.empty(len(places), np.int64)
+    _name_squares(places, squares)
+    return squares
+
+
+@kernel
+def _name_squares(places: Array, squares: Array) -> None:
+    for row in range(len(places)):
+        squares[row] = math.floor(places[row, 1]) * _ROW + math.floor(places[row, 0])
 
 
 def corners_of(squares: Iterable[int]) -> Array:
     """Return the lower left corner of each square, in whole metres."""
     rows, columns = np.divmod(np.fromiter(squares, np.int64) + _ROW // 2, _ROW)
     return np.column_stack([columns - _ROW // 2, rows])
+
+
+def as_saved(square: int) -> int:
+    return square + (square + _ROW // 2) // _ROW * (_SAVED_ROW - _ROW)
+
+
+def from_saved(square: int) -> int:
+    return square + (square + _SAVED_ROW // 2) // _SAVED_ROW * (_ROW - _SAVED_ROW)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.crowd import polygons
 from covey.crowd.camera import Camera, doubt_about
 from covey.crowd.detections import Detections, feet_of
@@ -98,9 +98,8 @@ class Placer(Stateful):
             )
         if self.units == "px" and cameras:
             placed = next(iter(cameras.values())).place(found)
-            rows = _in_range(placed.places)
-            count = _count(found, rows)
-            return Scene(placed.places.take(rows, axis=0), "m", rows, count, placed.doubt)
+            places, rows = _in_range(placed.places)
+            return Scene(places, "m", rows, _count(found, rows), placed.doubt)
         places = feet_of(found.places) if found.kind == "boxes" else found.places
         if self.units is None and (fault := self.unit_check.observe(places, time)):
             warnings.warn(f'{fault} Pass units="cm", "mm", "px" or "m".', UnitsWarning, 4)
@@ -109,10 +108,10 @@ class Placer(Stateful):
             self._has_told = True
             message = "Positions are pixels and the site has no calibration, so alerts are off."
             warnings.warn(f"{message} Densities are null.", DataWarning, stacklevel=4)
-        rows = _in_range(places := np.multiply(places, scale or 1, dtype=float))
+        places, rows = _in_range(places, scale or 1.0)
         count = _count(found, rows)
         doubt = found.doubt or doubt_about(count - len(rows), count, "are impossibly far away")
-        return Scene(places.take(rows, axis=0), "m" if scale else "px", rows, count, doubt)
+        return Scene(places, "m" if scale else "px", rows, count, doubt)
 
     def several_cameras(self, by_camera: Mapping[str, Detections], time: float) -> Scene:
         cameras, seen, n_unplaced, doubts = self.cameras.by_name, {}, 0, []
@@ -122,8 +121,8 @@ class Placer(Stateful):
         for name in filter(by_camera.__contains__, cameras):
             found = by_camera[name]
             placed = cameras[name].place(found)
-            rows = _in_range(placed.places)
-            seen[name] = cameras[name].sightings(found, placed, rows)
+            places, rows = _in_range(placed.places)
+            seen[name] = cameras[name].sightings(found, placed, places, rows)
             # Another camera may have lost the same people, so these are not added up.
             n_unplaced = max(n_unplaced, _count(found, rows) - len(rows))
             if placed.doubt:
@@ -145,11 +144,22 @@ class Placer(Stateful):
         return places[~polygons.inside_any(list(self.views(absent).values()), places)]
 
 
-def _in_range(places: Array) -> Array:
-    is_near = np.abs(places) < FARTHEST_M
-    if np.count_nonzero(is_near) == is_near.size:
-        return np.arange(len(places))
-    return (is_near[:, 0] & is_near[:, 1]).nonzero()[0]
+def _in_range(places: Array, scale: float = 1.0) -> tuple[Array, Array]:
+    """Return the scaled places that are finite and not impossibly far away, and their rows."""
+    kept, rows = np.empty((len(places), 2)), np.empty(len(places), np.int64)
+    count = _keep_near(places, scale, kept, rows)
+    return (kept, rows) if count == len(places) else (kept[:count], rows[:count])
+
+
+@kernel
+def _keep_near(places: Array, scale: float, kept: Array, rows: Array) -> int:
+    count = 0
+    for row in range(len(places)):
+        x, y = places[row, 0] * scale, places[row, 1] * scale
+        if abs(x) < FARTHEST_M and abs(y) < FARTHEST_M:
+            kept[count, 0], kept[count, 1], rows[count] = x, y, row
+            count += 1
+    return count
 
 
 def _count(found: Detections, placed_rows: Array) -> int:

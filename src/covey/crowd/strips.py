@@ -13,7 +13,17 @@ import numpy as np
 
 from covey.compute.integers import int64, uint32, uint64
 from covey.compute.kernel import Array, inline, kernel
-from covey.compute.lanes import WIDTH, Lanes, lane_bits, load, maximum, minimum, splat, store, where
+from covey.compute.lanes import (
+    WIDTH,
+    Lanes,
+    lane_bits,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from covey.compute.partitions import find
 
 MOST_SAMPLES = 5
@@ -29,7 +39,9 @@ _MANY_NEIGHBORS, _ROUNDS = 4, (0.33, 0.57, 1.0)
 # The columns of a block: its people, and then its runs in the lower, its own and the upper strip.
 _START, _STOP, _RUNS = range(3)
 # The rows of the scratch lanes.
-_X, _Y, _CORE, _GROUP, _POSITION, _RESULT = range(6)
+_X, _Y, _CORE, _GROUP, _RESULT = range(5)
+_LANE_BITS = 2**WIDTH - 1
+_LOWEST_BIT = np.array([(bits & -bits).bit_length() - 1 for bits in range(2**WIDTH)], np.int8)
 
 
 class Strips(NamedTuple):
@@ -67,39 +79,31 @@ def spanning_tree(strips: Strips) -> tuple[Array, Array] | None:
     The parts that are out of each other's reach are joined by infinite edges. None is for a heap.
     """
     reach, points, _, cores, _, n_neighbors, blocks = strips
-    n, capacity = len(points), _MOST_EDGES * len(points) + WIDTH
+    n, capacity = len(points), _MOST_EDGES * len(points) + WIDTH * _MOST_CANDIDATES
     edges, weights, n_edges = np.empty((n - 1, 2), np.uint32), np.empty(n - 1), 0
     pairs, lengths = np.empty((capacity, 2), np.uint32), np.empty(capacity)
+    keys, hits = np.empty(capacity, np.int64), np.empty(n + 1, np.int64)
     parents, lanes = np.arange(n, dtype=np.uint32), np.empty((_RESULT + 1, WIDTH))
     for share in _ROUNDS if n_neighbors > _MANY_NEIGHBORS else _ROUNDS[-1:]:
         limit = (share * reach) ** 2 * (1 + 1e-12)  # A slightly longer edge may round to the reach.
-        count = _list_edges(points, cores, blocks, parents, limit, lanes, pairs, lengths)
+        count = _list_edges(
+            points, cores, blocks, parents, limit, lanes, hits, pairs, lengths, keys
+        )
         if count < 0:
             return None
-        order = _rising_order(lengths[:count])
+        order = keys[:count]
+        order.sort()
+        if not _unpack(lengths, order):
+            order = lengths[:count].argsort()
         n_edges = _join(pairs, lengths, order, share == 1, parents, n_edges, edges, weights)
         if n_edges == n - 1:
             break
     return edges, weights
 
 
-def _rising_order(lengths: Array) -> Array:
-    """Sorting is much quicker than `argsort`, so each index replaces its length's last bits."""
-    order = np.empty(len(lengths), np.int64)
-    _pack(lengths.view(np.int64), order)
-    order.sort()
-    return order if _unpack(lengths, order) else lengths.argsort()
-
-
-@kernel
-def _pack(bits: Array, keys: Array) -> None:
-    for index in range(len(keys)):
-        keys[index] = bits[index] >> _BITS << _BITS | index
-
-
 @kernel
 def _unpack(lengths: Array, order: Array) -> bool:
-    """Tell whether the order is right, which it may not be if lengths differ only in those bits."""
+    """Turn keys into indices. Tell whether the lengths rise, as they do unless some nearly tie."""
     is_rising, before = True, 0.0
     for rank in range(len(order)):
         index = order[rank] = order[rank] & (2**_BITS - 1)
@@ -192,6 +196,44 @@ def _look_around(
     return total
 
 
+@inline
+def _find_hits(
+    points: Array,
+    cores: Array,
+    block: Array,
+    groups: Array,
+    limit: float,
+    lanes: Array,
+    hits: Array,
+) -> int:
+    """List and count the earlier people who have edges to a block.
+
+    A hit is such a person's position, above a bit for each lane that they have an edge to.
+    """
+    start, stop, n_hits = block[_START], block[_STOP], uint64(0)
+    for lane in range(WIDTH):
+        position = uint32(min(start + lane, stop - 1))
+        lanes[_X, lane], lanes[_Y, lane] = points[position, 0], points[position, 1]
+        lanes[_CORE, lane] = cores[position] if start + lane < stop else np.inf
+        lanes[_GROUP, lane] = groups[position]
+    x, y, group = load(lanes, _X), load(lanes, _Y), load(lanes, _GROUP)
+    able = lane_bits(load(lanes, _CORE) <= limit)
+    for run in range(_RUNS, _RUNS + (4 if able else 0), 2):
+        first, beyond = uint64(block[run]), uint64(min(block[run + 1], stop))
+        has_others = lane_bits(group != groups[start]) != 0
+        for point in range(first, first if has_others else beyond):
+            has_others |= groups[point] != groups[start]
+        for point in range(first, beyond if has_others else first):
+            is_near = _squared_distances(x, y, points, point) <= limit
+            later = able & -1 << max(int64(point) + 1 - int64(start), 0)
+            bits = (
+                lane_bits(is_near & (group != groups[point])) & later & -int(cores[point] <= limit)
+            )
+            hits[n_hits] = int64(point) << WIDTH | bits
+            n_hits += uint64(bits != 0)
+    return n_hits
+
+
 @kernel
 def _list_edges(
     points: Array,
@@ -200,38 +242,31 @@ def _list_edges(
     groups: Array,
     limit: float,
     lanes: Array,
+    hits: Array,
     pairs: Array,
     lengths: Array,
+    keys: Array,
 ) -> int:
-    """List the edges between groups, up to a squared length. Count them, or give -1 if too many."""
-    count = uint64(0)
+    """List the edges between groups, up to a squared length. Count them, or give -1 if too many.
+
+    Sorting is much quicker than `argsort`, so each gets a key: its rounded length above its index.
+    """
+    count, scale = uint64(0), 2.0 ** (62 - _BITS) / limit
     for block in range(len(blocks)):
-        start, stop = blocks[block, _START], blocks[block, _STOP]
-        for lane in range(WIDTH):
-            position = uint32(min(start + lane, stop - 1))
-            lanes[_X, lane], lanes[_Y, lane] = points[position, 0], points[position, 1]
-            lanes[_CORE, lane] = cores[position] if start + lane < stop else np.inf
-            lanes[_GROUP, lane], lanes[_POSITION, lane] = groups[position], position
-        x, y, core = load(lanes, _X), load(lanes, _Y), load(lanes, _CORE)
-        group, own = load(lanes, _GROUP), load(lanes, _POSITION)
-        # An edge is listed by its later end, which rules out the upper strip.
-        for run in range(_RUNS, _RUNS + (4 if lane_bits(core <= limit) else 0), 2):
-            for point in range(
-                uint64(blocks[block, run]), uint64(min(blocks[block, run + 1], stop))
-            ):
-                length = maximum(
-                    maximum(_squared_distances(x, y, points, point), core), cores[point]
-                )
-                wanted = lane_bits((length <= limit) & (group != groups[point]) & (point < own))
-                if not wanted:
-                    continue
-                if count + uint64(WIDTH) > uint64(len(lengths)):
-                    return -1
-                store(lanes, _RESULT, length)
-                for lane in range(WIDTH):  # The next edge overwrites one that is not wanted.
-                    pairs[count, 0], pairs[count, 1] = start + lane, point
-                    lengths[count] = lanes[_RESULT, lane]
-                    count += uint64(wanted >> lane & 1)
+        start = blocks[block, _START]
+        n_hits = _find_hits(points, cores, blocks[block], groups, limit, lanes, hits)
+        if count + uint64(WIDTH) * n_hits > uint64(len(lengths)):
+            return -1
+        index = uint64(0)
+        while index < n_hits:  # Each turn takes one lane off a hit, without a branch to guess.
+            hit = hits[index]
+            one, other = uint32(start + _LOWEST_BIT[hit & _LANE_BITS]), uint32(hit >> WIDTH)
+            dx, dy = points[one, 0] - points[other, 0], points[one, 1] - points[other, 1]
+            length = max(dx * dx + dy * dy, max(cores[one], cores[other]))
+            pairs[count, 0], pairs[count, 1], lengths[count] = one, other, length
+            keys[count] = int(length * scale) << _BITS | int64(count)
+            hits[index] = hit = hit & (hit - 1)
+            index, count = index + uint64(hit & _LANE_BITS == 0), count + uint64(1)
     return int64(count)
 
 

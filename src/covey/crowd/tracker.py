@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.compute.kernel import Array, kernel
-from covey.stream.ids import MADE_UP, NO_ID
+from covey.stream.ids import MADE_UP, NO_ID, count_unnamed
 from covey.stream.matching import match_greedily, nearest_rows
 from covey.stream.state import Stateful
 from covey.stream.track_table import TrackTable
@@ -42,8 +42,8 @@ class Tracker(Stateful):
     ) -> People:
         """`covariances` (n, 3) are the errors of the positions, where those are known."""
         ledger, errors = self.ledger, _USUAL_ERRORS if covariances is None else covariances
-        if n_unnamed := np.count_nonzero(unnamed := keys == NO_ID):
-            keys = keys.copy()
+        if n_unnamed := count_unnamed(keys):
+            keys, unnamed = keys.copy(), keys == NO_ID
             own = errors if covariances is None else errors[unnamed]
             variances = (own[:, :1] + own[:, 2:]) / 2
             keys[unnamed] = self._link(positions.compress(unnamed, axis=0), variances, time)

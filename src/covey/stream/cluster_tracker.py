@@ -7,7 +7,7 @@ import numpy as np
 from covey.compute.kernel import Array, kernel
 from covey.errors import InputError
 from covey.stream.identity import NO_CLUSTER, Identities
-from covey.stream.ids import ANONYMOUS, NO_ID
+from covey.stream.ids import ANONYMOUS, NO_ID, count_unnamed
 from covey.stream.matching import nearest_rows
 from covey.stream.state import Stateful
 from covey.stream.track_table import AnyWidthTrackTable, locate
@@ -45,7 +45,10 @@ class ClusterTracker(Stateful):
 
     def update(self, points: Array, keys: Array, labels: Array, time: float) -> TrackedClusters:
         """`keys` name the points, or are NO_ID. `labels` number the clusters from 0."""
-        dimension, n_labels = points.shape[1], int(labels.max(initial=-1)) + 1
+        dimension, n_labels = (
+            points.shape[1],
+            int(labels[labels.argmax()]) + 1 if len(labels) else 0,
+        )
         widths = _PLACE + dimension, 2 + 2 * dimension
         if not self.points.rows.shape[1]:
             self.points, self.motions = map(AnyWidthTrackTable, widths)
@@ -107,8 +110,8 @@ class ClusterTracker(Stateful):
                 is_shown,
                 absent,
             )
-        if len(unnamed := (keys == NO_ID).nonzero()[0]):
-            keys = keys.copy()
+        if count_unnamed(keys):
+            keys, unnamed = keys.copy(), (keys == NO_ID).nonzero()[0]
             keys[unnamed] = ANONYMOUS - 1 - self.n_anonymous - np.arange(len(unnamed))
             self.n_anonymous += len(unnamed)
             useful = (keys >= ANONYMOUS) | (labels >= 0)

@@ -11,7 +11,7 @@ from covey.compute.partitions import NOISE
 from covey.errors import InputError
 from covey.methods import checks
 from covey.methods.columns import TableLike
-from covey.stream.ids import NO_ID
+from covey.stream.ids import NO_ID, count_unnamed
 
 MOST_POINTS = 1_000_000
 # Settings that need that many points, and this many more.
@@ -54,7 +54,7 @@ def next_time(time: object, last: float | None) -> float:
 
 def member_names(ids: Any, keys: Array) -> Array:
     """How reports name each point: by its id, None if it lacks one, or by row if all do."""
-    n_missing = np.count_nonzero(keys == NO_ID)
+    n_missing = count_unnamed(keys)
     if n_missing == len(keys):
         return np.arange(len(keys))
     if isinstance(ids, np.ndarray) and ids.dtype.kind in "iuU" and not n_missing:

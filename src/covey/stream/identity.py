@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from covey.compute.kernel import Array, kernel
+from covey.compute.kernel import Array, allocating_kernel, inline, kernel
 from covey.stream.state import Stateful
 from covey.stream.track_table import locate
 
@@ -51,22 +51,12 @@ class Identities(Stateful):
         old, offers = np.empty(n, np.int64), np.empty((4, n), np.int64)
         scratch = np.empty(2 * n + n_old, np.int64)
         n_labels, n_offers = _offer(self.table, labels, owners, scratch, old, offers)
-        order, rows = offers[_RANK, :n_offers].argsort(), np.empty(n_labels, np.int64)
-
-        table, tally = np.zeros((n_old + n_labels, 6)), np.zeros((n_old + n_labels, 5), np.int64)
-        table[:n_old] = self.table
-        n_rows = _match(offers, order, n_old, self.next_id, time, table, tally, rows)
-        table, self.next_id = table[:n_rows], self.next_id + n_rows - n_old
-        _tally(table, n_old, labels, old, rows, offers, order, tally)
-        _advance(table, time, self._hold, self._memory, self.started, tally)
-
-        ids, ages, owners = np.empty(n_labels, np.int64), np.empty(n_labels), np.empty(n, np.int64)
-        hidden, news = np.empty(n_rows, np.int64), np.empty((n_rows, 3), np.int64)
-        _own(table, time, labels, old, rows, tally, ids, ages, owners)
-        n_kept, n_hidden, n_news = _clear_out(table, tally, hidden, news)
-        self.table, self.started = table[:n_kept], True
-        events = [_event(*each) for each in news[:n_news].tolist()] if n_news else []
-        return Assignment(ids, ages, owners, hidden[:n_hidden], events)
+        order, timing = offers[_RANK, :n_offers].argsort(), (time, self._hold, self._memory)
+        self.table, self.next_id, ids, ages, owners, hidden, news = _settle(
+            self.table, self.next_id, self.started, *timing, labels, n_labels, old, offers, order
+        )
+        self.started = True
+        return Assignment(ids, ages, owners, hidden, [_event(*each) for each in news.tolist()])
 
 
 def _event(cluster: int, fate: int, partner: int) -> dict[str, Any]:
@@ -121,11 +111,44 @@ def _offer(
     return n_labels, count
 
 
-@kernel
+@allocating_kernel
+def _settle(
+    before: Array,
+    next_id: int,
+    started: bool,
+    time: float,
+    hold: float,
+    memory: float,
+    labels: Array,
+    n_labels: int,
+    old: Array,
+    offers: Array,
+    order: Array,
+) -> tuple[Array, int, Array, Array, Array, Array, Array]:
+    """Return the new table and next id, and an `Assignment` whose events are rows of numbers."""
+    n_old, rows = len(before), np.empty(n_labels, np.int64)
+    table, tally = np.empty((n_old + n_labels, 6)), np.empty((n_old + n_labels, 5), np.int64)
+    n_rows = _match(offers, order, before, next_id, time, table, tally, rows)
+    table = table[:n_rows]
+    _tally(table, n_old, labels, old, rows, offers, order, tally)
+    _advance(table, time, hold, memory, started, tally)
+    ids, ages, owners = (
+        np.empty(n_labels, np.int64),
+        np.empty(n_labels),
+        np.empty(len(old), np.int64),
+    )
+    _own(table, time, labels, old, rows, tally, ids, ages, owners)
+    hidden, news = np.empty(n_rows, np.int64), np.empty((n_rows, 3), np.int64)
+    n_kept, n_hidden, n_news = _clear_out(table, tally, hidden, news)
+    next_id += n_rows - n_old
+    return table[:n_kept], next_id, ids, ages, owners, hidden[:n_hidden], news[:n_news]
+
+
+@inline
 def _match(
     offers: Array,
     order: Array,
-    n_old: int,
+    before: Array,
     next_id: int,
     time: float,
     table: Array,
@@ -133,7 +156,11 @@ def _match(
     rows: Array,
 ) -> int:
     """Give each label the row of its best offer that is free, or a new one. Count the rows."""
+    n_old = len(before)
     for row in range(len(table)):
+        for column in range(table.shape[1]):
+            table[row, column] = before[row, column] if row < n_old else 0
+        tally[row, _POINTS], tally[row, _SHARED], tally[row, _MOST] = 0, 0, 0
         tally[row, _FATE], tally[row, _PARTNER] = _HIDDEN if row < n_old else _SHOWN, NO_CLUSTER
     for label in range(len(rows)):
         rows[label] = -1
@@ -153,7 +180,7 @@ def _match(
     return n_rows
 
 
-@kernel
+@inline
 def _tally(
     table: Array,
     n_old: int,
@@ -192,7 +219,7 @@ def _tally(
             table[row, ORIGIN] = tally[row, _PARTNER]
 
 
-@kernel
+@inline
 def _advance(
     table: Array, time: float, hold: float, memory: float, started: bool, tally: Array
 ) -> None:
@@ -214,7 +241,7 @@ def _advance(
             tally[row, _PARTNER] = entry[ORIGIN] if split else NO_CLUSTER
 
 
-@kernel
+@inline
 def _own(
     table: Array,
     time: float,
@@ -236,7 +263,7 @@ def _own(
         owners[point] = table[row, ID] if row >= 0 else NO_CLUSTER
 
 
-@kernel
+@inline
 def _clear_out(table: Array, tally: Array, hidden: Array, news: Array) -> tuple[int, int, int]:
     """Move the rows that live on to the front, and list the hidden ids and the news. Count each."""
     n_kept = n_hidden = n_news = 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
 from covey.errors import InputError
 
 # A caller's ids map to the keys between these two. Keys below ANONYMOUS name points that came
@@ -30,21 +30,34 @@ def as_keys(ids: Any, n: int) -> Array:
     values = ids if isinstance(ids, np.ndarray) else np.array(ids, object)
     if values.shape != (n,):
         raise InputError(f"ids must hold one id for each of the {n} points, not {values.shape}.")
-    ordered = values.copy() if values.dtype.kind in "iu" and n else None
-    # Ids mostly come in rising order, which shows at once that none is repeated.
-    is_rising = ordered is not None and not np.count_nonzero(ordered[1:] <= ordered[:-1])
-    if ordered is not None and not is_rising:
-        ordered.sort()
+    if values.dtype.kind == "i" and _are_rising(keys := values.astype(np.int64)):
+        return keys
+    ordered = np.sort(values) if values.dtype.kind in "iu" and n else None
     if ordered is not None and ordered[0] > ANONYMOUS and ordered[-1] < MADE_UP:
         keys = values.astype(np.int64)
-        if is_rising:
-            return keys
     else:
         keys = np.array([_key(value) for value in values.tolist()], np.int64)
         ordered = np.sort(keys)
     if np.count_nonzero(repeated := ordered[1:] == ordered[:-1]):
         keys[np.isin(keys, ordered[1:][repeated])] = NO_ID
     return keys
+
+
+@kernel
+def _are_rising(keys: Array) -> bool:
+    """Ids mostly come in rising order, which shows at once that each is valid and unique."""
+    before, are_rising = ANONYMOUS, True
+    for index in range(len(keys)):
+        before, are_rising = keys[index], are_rising & (before < keys[index])
+    return are_rising and before < MADE_UP
+
+
+@kernel
+def count_unnamed(keys: Array) -> int:
+    count = 0
+    for index in range(len(keys)):
+        count += keys[index] == NO_ID
+    return count
 
 
 def _key(value: Any) -> int:

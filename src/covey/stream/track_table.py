@@ -38,6 +38,12 @@ class TrackTable(Stateful):
         _recall(self.keys, self.rows, self.seen, keys, since, known, rows, seen, others)
         return Recalled(known, rows, seen, others)
 
+    def whole_numbers(self, keys: Array, since: float, column: int, missing: int) -> Array:
+        """One column of the rows under these keys, with `missing` for those that are not known."""
+        found = np.empty(len(keys), np.int64)
+        _look_up(self.keys, self.rows, self.seen, keys, since, column, missing, found)
+        return found
+
     def write(self, keys: Array, rows: Array, time: float, kept: Array) -> None:
         """Hold these rows, and of the old ones only the `kept`, which must have other keys."""
         n, old = len(keys) + np.count_nonzero(kept), (self.keys, self.rows, self.seen)
@@ -92,6 +98,23 @@ def _recall(
         else:
             for column in range(found.shape[1]):
                 found[index, column] = 0
+
+
+@kernel
+def _look_up(
+    keys: Array,
+    rows: Array,
+    seen: Array,
+    wanted: Array,
+    since: float,
+    column: int,
+    missing: int,
+    found: Array,
+) -> None:
+    place = -1
+    for index in range(len(wanted)):
+        place = locate(keys, wanted[index], place + 1)
+        found[index] = int(rows[place, column]) if place >= 0 and seen[place] >= since else missing
 
 
 @inline

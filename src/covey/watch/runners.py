@@ -7,6 +7,7 @@ its input is closed, and so it never outlives the command.
 
 import contextlib
 import contextvars
+import gc
 import pickle
 import queue
 import subprocess
@@ -77,6 +78,19 @@ class Threads:
     def join(self, deadline: float) -> None:
         for floor in self._floors:
             floor.inbox.join(deadline)
+
+
+@contextlib.contextmanager
+def sparing_the_collector() -> Iterator[None]:
+    """Keep the garbage collector off all that exists now, which is mostly imported modules.
+
+    Each of its full passes would otherwise hold up every floor for a tenth of a second.
+    """
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _pump(floor: Floor, deliver: Deliver) -> None:
@@ -169,7 +183,8 @@ def open_runners(assignment: Assignment, reader: ReaderFactory) -> Iterator[list
         threads = Threads(assignment._replace(plans=own), reader)
         for worker in workers:
             worker.wait_until_ready()
-        yield [threads, *workers]
+        with sparing_the_collector():
+            yield [threads, *workers]
 
 
 def _is_movable(plan: FloorPlan) -> bool:

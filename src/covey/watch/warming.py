@@ -11,7 +11,6 @@ from covey.crowd import simulator
 from covey.crowd.detections import Detections
 from covey.crowd.monitor import Monitor
 from covey.errors import DataWarning
-from covey.storage.tables import estimator_for
 
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _SITE = simulator.SITE | {
@@ -20,10 +19,13 @@ _SITE = simulator.SITE | {
     "obstacles": [_SQUARE + 21],
     "line": [{"name": "gate", "points": [[0, 7], [40, 7]]}],
 }
+_SIZES = 20, 600, 3000, 35_000
 _CAMERA = {"image": 800 * _SQUARE, "floor": 40 * _SQUARE, "height": 30}
 
 
 def warm_estimator(method: str, width: int, metric: str) -> None:
+    from covey.storage.tables import estimator_for  # Watching needs no scikit-learn.
+
     rng = np.random.default_rng(0)
     X = rng.random((3200, width)) / 4 + rng.integers(3, size=(3200, 1)) / 2
     if metric == "precomputed":
@@ -43,17 +45,24 @@ def warm_estimator(method: str, width: int, metric: str) -> None:
 def warm_monitor() -> None:
     """Watch crowds of every kind: few and many, calm and crushed, in metres and through cameras."""
     crush = np.indices((6, 6)).reshape(2, -1).T / 3 + 19
-    frames = [np.r_[places[::2], crush] for _, places in islice(simulator.simulate(), 12)]
-    frames += [frames[-1][:60]] * 6 + [frames[-1][:0]]
+    friends = 0.7 * _SQUARE + 38
+    walkers = [places[::4] for _, places in islice(simulator.simulate(), 12)]
+    frames = [np.r_[friends, places, crush] for places in walkers]
+    frames += [frames[-1][:40]] * 6 + [frames[-1][:0]]
     times = np.r_[np.arange(12) / 10, 2 + np.arange(7)]
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        for repeats, has_ids, units in (1, True, None), (1, False, "px"), (30, False, "m"):
-            monitor = Monitor(_SITE, units=units)
-            for time, places in zip(times, frames, strict=True):
-                crowd = np.concatenate([places + 50 * n for n in range(repeats)])
-                monitor.update(crowd, time, np.arange(len(crowd)) if has_ids else None)
-        monitor = Monitor(_SITE | {"camera": {"a": _CAMERA, "b": _CAMERA}})
+        monitor = Monitor(_SITE)
+        fused = Monitor(_SITE | {"camera": {"a": _CAMERA, "b": _CAMERA}})
         for time, places in zip(times, frames, strict=True):
+            monitor.update(places, time, np.arange(len(places)))
             feet = places * 20
             seen = {"a": Detections(feet, None, "heads", (800, 800)), "b": np.c_[feet - 9, feet]}
-            monitor.update(seen if time < 1 else {"a": seen["a"]}, time)
+            fused.update(seen if time < 1 else {"a": seen["a"]}, time)
+        # Pixels and heaps take the general HDBSCAN, which has other kernels for other sizes.
+        scattered = np.random.default_rng(0).random((max(_SIZES), 2))
+        for size in _SIZES:
+            places = np.r_[scattered[:size] * size, np.zeros((100, 2))]
+            for units in "px", "m":
+                Monitor(units=units).update(places, 0)
+        for size in _SIZES[:3]:
+            Monitor(units="px", min_cluster_size=80).update(scattered[: size + 80], 0)

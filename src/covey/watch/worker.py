@@ -9,7 +9,7 @@ import time
 import warnings
 
 from covey.errors import DataWarning
-from covey.watch.runners import Threads
+from covey.watch.runners import Threads, sparing_the_collector
 from covey.watch.source import as_fault
 
 # The floors have this long for their last batches, unless the command ends the process sooner.
@@ -41,8 +41,9 @@ def main() -> None:
     except Exception as error:
         send(as_fault(error))
     else:
-        threads.start(send)
-        orders.read()
+        with sparing_the_collector():
+            threads.start(send)
+            orders.read()
         threads.stop()
         time.sleep(_PARTING_S)
     os._exit(0)  # A thread may still be waiting for a silent source.
