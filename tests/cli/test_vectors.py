@@ -40,7 +40,9 @@ def test_a_npy_file_is_not_copied(tmp_path, kind):
     assert (rows.dtype, rows[0, 0]) == (kind, 77)
 
 
-@pytest.mark.parametrize("kind", [pl.List(pl.Float32), pl.Array(pl.Float64, 24)])
+@pytest.mark.parametrize(
+    "kind", [pl.List(pl.Float32), pl.Array(pl.Float64, 24), pl.List(pl.Decimal(20, 12))]
+)
 def test_a_column_of_lists_is_found_among_others(command, tmp_path, kind):
     frame = pl.DataFrame({"stars": RNG.random(240), "topic": CLASSES, "v": lists().cast(kind)})
     frame.write_parquet(path := tmp_path / "a.parquet")
@@ -50,6 +52,28 @@ def test_a_column_of_lists_is_found_among_others(command, tmp_path, kind):
     found = pl.read_csv(tmp_path / "out.csv")
     assert found.columns == ["stars", "topic", "cluster", "probability"]
     assert np.array_equal(found["cluster"], LABELS)
+
+
+@pytest.mark.parametrize("write", [np.array_str, lambda row: str(row.tolist())])
+def test_lists_written_as_text_are_read(command, tmp_path, write):
+    cells = [write(row) for row in X.astype(float)]
+    frame = pl.DataFrame({"stars": RNG.random(240), "v": [None, *cells[1:]]})
+    frame.write_csv(path := tmp_path / "a.csv")
+    command("cluster", path, "-o", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["cluster"].to_list() == [-1, *covey.cluster(X[1:])]
+    frame.with_columns(v=pl.Series([*cells[1:], "[0.5 ... 1.5]"])).write_csv(path)
+    assert "is not a list of numbers" in command("cluster", path).err
+
+
+def test_files_of_several_arrays_are_refused(command, tmp_path):
+    np.savez(tmp_path / "a.npz", rows=X)
+    assert "archive of NumPy arrays" in command("cluster", tmp_path / "a.npz").err
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.save(file, X)
+        np.save(file, X)
+    (tmp_path / "a.gz").write_bytes(gzip.compress((tmp_path / "a.npy").read_bytes()))
+    for name in "a.npy", "a.gz":
+        assert "more than one array" in command("cluster", tmp_path / name).err
 
 
 def test_empty_cells_are_noise(command, tmp_path):

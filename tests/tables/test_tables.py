@@ -141,6 +141,8 @@ FEW = RNG.integers(0, 3, 60)
     [
         *((name, SCATTERED) for name in ("id", "Customer ID", "userId", "geonameid", "serial")),
         *((name, FEW) for name in ("label", "Class", "true_label", "cluster", "cultivar")),
+        ("Year", FEW + 2007),
+        ("month", FEW + 1),
         ("probability", RNG.random(60)),
         ("", np.arange(60)),
         ("entry", RNG.permutation(60) + 1000),
@@ -152,8 +154,9 @@ def test_ids_and_labels_are_left_out(read, name, values):
     assert (features.used, list(features.left_out)) == ([1, 2], [0])
 
 
-def test_measurements_in_whole_numbers_are_kept(read):
-    table = read(pl.DataFrame({"uric_acid": FEW, "class_size": SCATTERED, **MEASURED}).write_csv())
+@pytest.mark.parametrize("name", ["uric_acid", "years", "year_built"])
+def test_measurements_in_whole_numbers_are_kept(read, name):
+    table = read(pl.DataFrame({name: FEW, "class_size": SCATTERED, **MEASURED}).write_csv())
     assert select_features(table).used == [0, 1, 2, 3]
 
 
@@ -162,6 +165,12 @@ def test_named_coordinates_are_used_alone(read, names):
     table = read(f"people,{names[1]},{names[0]}\n9.5,1,2\n8.5,3,4\n")
     assert points_of(table).tolist() == [[2, 1], [4, 3]]
     assert points_of(table, ["PEOPLE "]).tolist() == [[9.5], [8.5]]
+
+
+def test_a_quoted_cell_may_run_over_several_lines(read):
+    note = '"Sizes were\n1 2 3\n4 5 6\n7 8 9"'
+    table = read(f'note,"width\nin m",height\n{note},1.5,2\n{note},2.5,3\n')
+    assert points_of(table).tolist() == [[1.5, 2], [2.5, 3]]
 
 
 def test_a_point_in_every_cell_is_a_decimal_point(tmp_path):

@@ -17,6 +17,8 @@ from covey.tables.table import Table
 _UNIT = r"( (m|cm|mm|km|px|deg|degrees|metres|meters))?"
 _CARTESIAN = tuple(f"{axis}{_UNIT}" for axis in "xyzw")
 _WITH_UNIT = r"^\s*[-+]?\d[\d.,]* ?[\p{L}°][\p{L}/²³]{0,5}\s*$"
+# Parts of a date say when a row was recorded. Names such as "days" or "year built" do not.
+_CALENDAR = "year|month|day"
 _NOT_FEATURES = {
     "an id": r"(.* )?(id|ids|idx|uid|uuid|key|code|zip|zipcode|postcode)|(id|unnamed) .*"
     r"|index|(row|record|serial|sample|case) ?(n[or]|num|number|index)?|n[or]",
@@ -146,6 +148,7 @@ def _measurements(table: Table, reserved: Collection[int], with_categories: bool
     ids = [column for column in whole if _is_id(table, column, values[column])]
     guesses = dict.fromkeys(ids, "looks like an id")
     whole = [column for column in whole if column not in ids]
+    guesses |= {c: "a time" for c in columns_named(table, _CALENDAR) if c in whole}
     # Among fractions, a lone unnamed column of whole numbers is seldom a measurement.
     if len(whole) == 1 and len(values) - len(ids) > 2:
         column, distinct = whole[0], len(np.unique(values[whole[0]]))

@@ -5,6 +5,7 @@ CSV sniffers lack that clue, and split "1,5;2,5" at the commas.
 """
 
 import csv
+import io
 import re
 from itertools import zip_longest
 from typing import NamedTuple
@@ -16,6 +17,7 @@ Row = list[str]
 SAMPLE_LINES = 200
 SEPARATORS = ",;\t| "
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|[kcm]?m|px|m?s|sec|deg|°c?|k?g|%|m/s|eur|usd|units?|-|")
+_QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])"(?:[^"]++|"")*+"(?![^,;|\t\r\n])')
 
 
 class Layout(NamedTuple):
@@ -28,6 +30,7 @@ class Layout(NamedTuple):
 
 def find_layout(lines: list[str], separators: str) -> Layout:
     """Work out the layout from a file's first lines."""
+    lines = _whole_records(lines)
     comments = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
     separator = _find_separator(lines[comments:], separators)
     rows = [_split(line, separator) for line in lines[comments:]]
@@ -40,6 +43,16 @@ def find_layout(lines: list[str], separators: str) -> Layout:
 
     mark = _find_decimal_mark(rows[first_row:], separator)
     return Layout(separator, names, comments + first_row, max(width, len(names or ())), mark)
+
+
+def _whole_records(lines: list[str]) -> list[str]:
+    """A quoted cell may run over several lines. Its record goes on the last, after empty ones."""
+    text = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\0"), "".join(lines))
+    return [
+        line
+        for record in io.StringIO(text)
+        for line in (*["\n"] * record.count("\0"), record.replace("\0", " "))
+    ]
 
 
 def _find_decimal_mark(rows: list[Row], separator: str) -> str:

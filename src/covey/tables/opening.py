@@ -89,6 +89,8 @@ def open_input(path: Path, encoding: str | None) -> Iterator[Input]:
         try:
             binary = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
             head = binary.peek(64)[:64]
+            if head.startswith(b"PK\x03\x04") and b".npy" in head:
+                raise InputError(f"{name} is an archive of NumPy arrays. Save one with numpy.save.")
             if head.startswith(_SPREADSHEETS):
                 yield Input(name, _first_sheet(binary.read(), name), b"", is_text=False)
                 return

@@ -17,6 +17,9 @@ from covey.tables.table import Table, read_blocks
 
 # Shorter lists are clustered unasked only if the table has no other numbers.
 _LEAST_EMBEDDING = 16
+# A text file holds a list as JSON or NumPy prints it: in brackets, parted by commas or spaces.
+_ITEM = r"[^\s,\[\]]+"
+_WRITTEN_LIST = rf"^\s*\[+\s*([-+]?[\d.][-+\d.eE]*[\s,]+){{{_LEAST_EMBEDDING - 1}}}"
 
 
 def read_points(path: Path, encoding: str | None, may_be_empty: bool = False) -> Table:
@@ -41,17 +44,23 @@ def _load(path: Path, opened: Input) -> Array:
     is_plain = isinstance(opened.text.buffer, io.BufferedReader)
     try:
         if is_plain and path != STANDARD_INPUT and path.is_file():
-            return np.asarray(np.load(path, mmap_mode="r"))
-        return np.asarray(np.load(io.BytesIO(opened.text.buffer.read())))
+            rows = np.load(path, mmap_mode="r")
+            has_more = rows.offset + rows.nbytes < path.stat().st_size
+        else:
+            rows = np.load(content := io.BytesIO(opened.text.buffer.read()))
+            has_more = bool(content.read(1))
     except (ValueError, SyntaxError, tokenize.TokenError, MemoryError) as error:
         raise InputError(f"{opened.name} is cut short or holds no numbers: {error}") from None
+    if has_more:
+        raise InputError(f"{opened.name} holds more than one array. Stack them, and save that.")
+    return np.asarray(rows)
 
 
 def vector_features(
     table: Table, wanted: Sequence[str] | None, reserved: Collection[int] = ()
 ) -> Features | None:
     """The column of vectors to cluster on, or None if ordinary columns are meant."""
-    lists = [column for column, kind in enumerate(table.cells.dtypes) if _holds_vectors(kind)]
+    lists = [column for column, cells in enumerate(table.cells) if _holds_vectors(cells)]
     if wanted is not None:
         named = [find_column(table, name) for name in wanted] if lists else []
         if len(named) > 1 and set(named) & set(lists):
@@ -74,6 +83,12 @@ def vector_features(
 def read_vectors(table: Table, column: int) -> Array:
     """A row of floats for each cell, in their own type. An empty cell gives a row of NaN."""
     cells = table.cells.to_series(column)
+    if cells.dtype == pl.String:
+        cells = cells.str.extract_all(_ITEM).cast(pl.List(pl.Float64), strict=False)
+        has_text = cells.list.len() > cells.list.drop_nulls().list.len()
+        table.reject(column, has_text.fill_null(False).to_numpy(), "is not a list of numbers")
+    elif isinstance(cells.dtype, (pl.List, pl.Array)) and cells.dtype.inner.is_decimal():
+        cells = cells.cast(pl.List(pl.Float64))
     if isinstance(cells.dtype, pl.List):
         lengths = cells.list.len().replace(0, None)
         if (width := lengths.drop_nulls().mode().max()) is None:
@@ -88,13 +103,16 @@ def read_vectors(table: Table, column: int) -> Array:
     return rows.astype(float_type(rows.dtype), copy=False)
 
 
-def _holds_vectors(kind: pl.DataType) -> bool:
-    if not isinstance(kind, (pl.List, pl.Array)):
-        return False
-    return kind.inner.is_float() or kind.inner.is_integer()
+def _holds_vectors(cells: pl.Series) -> bool:
+    if cells.dtype == pl.String:
+        some = cells.head(200).drop_nulls()
+        return 2 * some.str.contains(_WRITTEN_LIST).sum() > len(some)
+    return isinstance(cells.dtype, (pl.List, pl.Array)) and cells.dtype.inner.is_numeric()
 
 
 def _is_embedding(cells: pl.Series) -> bool:
+    if cells.dtype == pl.String:
+        return True  # Only long lists are recognised in text.
     lengths = (cells.list if cells.dtype == pl.List else cells.arr).len().drop_nulls()
     usual = lengths.mode().max() if len(lengths) else 0
     assert isinstance(usual, int)
