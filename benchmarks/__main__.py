@@ -55,6 +55,7 @@ EXPERIMENTS = {
     "kdvr-quality": kdvr_quality.run,
     "embedding-quality": embeddings.quality_table,
     "embedding-speed": embeddings.speed_table,
+    "approximate-speed": embeddings.large_speed_table,
     "approximate": embeddings.agreement_table,
     "approximate-growth": embeddings.growth_table,
     "hdbscan-paper": hdbscan_paper.run,

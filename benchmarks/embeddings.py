@@ -30,9 +30,9 @@ fit = getattr(covey, sys.argv[2])(metric="cosine", approximate=True).fit
 fit(X[:20_000])
 before, seconds = memory("VmRSS:"), []
 for rows in X[: len(X) // 10], X[-len(X) // 10 :], X:
-    started = time.perf_counter()
+    started = time.process_time()
     fit(rows)
-    seconds.append(time.perf_counter() - started)
+    seconds.append(time.process_time() - started)
 print((seconds[0] + seconds[1]) / 2, seconds[2], (memory("VmHWM:") - before) / X.nbytes)
 """
 
@@ -167,24 +167,41 @@ def _apart(X, method, settings):
     return np.where(exact < 0, exact.max() + 1 + np.arange(len(X)), exact), quick
 
 
-def _speed_rows():
-    X, first = enlarged(N), None
+def _seconds(method, X):
+    """The wall clock's seconds and the processor's, for one warm fit."""
+    method(X[:: len(X) // 11_000])  # Compiles whatever needs it.
+    wall, processor = time.perf_counter(), time.process_time()
+    method(X)
+    return time.perf_counter() - wall, time.process_time() - processor
+
+
+def _all_speed_rows():
+    X, first = _texts()[0], None
     for name, method in METHODS.items():
-        method(X[:12_000])  # Compiles whatever needs it.
-        wall, processor = time.perf_counter(), time.process_time()
-        method(X)
-        wall, processor = time.perf_counter() - wall, time.process_time() - processor
+        processor = _seconds(method, X)[1]
+        first = first or processor
+        yield [name, figure(processor), f"{processor / first:.1f}x"]
+
+
+def _large_speed_rows():
+    X, first = enlarged(N), None
+    for name in "`KDVR(approximate=True)`", "evoc-rs":
+        wall, processor = _seconds(METHODS[name], X)
         first = first or wall
         yield [name, figure(wall), figure(processor), f"{wall / first:.1f}x"]
+
+
+def _growth_row(name, path):
+    command = [sys.executable, "-c", _GROWTH, path, name]
+    few, many, memory = map(float, subprocess.check_output(command).split())
+    return [f"`{name}`", figure(few), figure(many), f"{many / few:.1f}x", f"{memory:.2f}x"]
 
 
 def _growth_rows(n):
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "rows.npy"), enlarged(n))
         for name in "KDVR", "HDBSCAN", "DensityPeaks":
-            command = [sys.executable, "-c", _GROWTH, path, name]
-            few, many, memory = map(float, subprocess.check_output(command).split())
-            yield [f"`{name}`", figure(few), figure(many), f"{many / few:.1f}x", f"{memory:.2f}x"]
+            yield _growth_row(name, path)
 
 
 def quality_table():
@@ -199,8 +216,14 @@ def agreement_table():
 
 
 def speed_table():
+    publish(
+        "all-speeds", ["Method", "Processor seconds", "Over the first"], _all_speed_rows(), PAGE
+    )
+
+
+def large_speed_table():
     header = ["Method", "Seconds", "Processor seconds", "Over the first"]
-    publish("speed", header, _speed_rows(), PAGE)
+    publish("speed", header, _large_speed_rows(), PAGE)
 
 
 def growth_table():

@@ -13,6 +13,7 @@ from covey.methods import approximation
 from covey.methods.canonical import canonical
 from covey.methods.dataset import Dataset
 from covey.methods.metric_spec import metric_spec
+from covey.methods.peaks.centers import decision_graph
 from covey.neighbors.cells import layout
 from covey.neighbors.radius import Count
 
@@ -200,6 +201,15 @@ def test_the_variants_of_density_peaks(variant):
         for each in (False, True)
     )
     assert adjusted_rand_score(exact, quick) > 0.95
+
+
+def test_points_with_many_followers_find_their_true_nearest_denser_one():
+    index, distances = index_of(np.random.default_rng(0).normal(size=(1500, 27)))
+    rho = -np.sort(distances, axis=1)[:, 10]
+    parent = decision_graph(index, rho, 1).parent
+    true = np.where(rho > rho[:, None], distances, np.inf).argmin(axis=1)
+    leaders = np.setdiff1d(np.bincount(parent).argsort()[-12:], rho.argmax())
+    assert np.array_equal(parent[leaders], true[leaders])
 
 
 def test_a_memory_map_is_not_copied(tmp_path, monkeypatch):

@@ -10,7 +10,8 @@ from benchmarks import labelled
 from covey.estimators.scores import scores
 from covey.methods.canonical import canonical
 from covey.methods.dataset import Dataset
-from covey.methods.kdvr import candidates, choice, communities, kdvr, merging
+from covey.methods.kdvr import candidates, choice, communities, graphs, kdvr, merging
+from covey.methods.kdvr.agreement import rand_indices
 from covey.methods.kdvr.borders import DensityGraph, find_borders
 from covey.methods.kdvr.voting import find_basins
 from support import method_twins as twins
@@ -137,6 +138,39 @@ def test_one_wide_gaussian_is_one_cluster(width):
     assert kdvr(np.random.default_rng(width).normal(size=(2000, width))).labels.max() == 0
 
 
+@given(st.integers(0, 999), st.integers(2, 80))
+def test_rand_indices_equal_scikit_learns(seed, n):
+    rng = np.random.default_rng(seed)
+    partitions = [rng.integers(count, size=n) for count in (1, 2, 2, 5, n)]
+    partitions.append(partitions[3] // 2)
+    expected = [[max(adjusted_rand_score(a, b), 0) for b in partitions] for a in partitions]
+    assert rand_indices(partitions) == pytest.approx(np.array(expected))
+
+
+def matrix_of(graph):
+    n = len(graph.degrees)
+    matrix, ones = np.zeros((n, n)), np.arange(n).repeat(np.diff(graph.starts))
+    np.add.at(matrix, (ones, graph.others), graph.weights if len(graph.weights) else 1)
+    return matrix
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_graphs_are_as_defined(seed, monkeypatch):
+    monkeypatch.setattr(graphs, "_BLOCK", 32)
+    index, lists = indexed(sample("uneven", 90, 4, seed))
+    listed = np.zeros((90, 90))
+    listed[np.arange(90)[:, None], lists.positions[:, :8]] = 1
+    plain, basin = listed + listed.T, find_basins(index, lists, 3, 1, 1).basin
+    members = np.eye(basin.max() + 1)[basin]
+    for graph, expected in (
+        (graphs.neighbor_graph(lists, 8), plain),
+        (graphs.neighbor_graph(lists, 8, by_shared=True), plain * (1 + listed @ listed.T)),
+        (graphs.basin_graph(lists, 8, basin), members.T @ plain @ members),
+    ):
+        assert np.array_equal(graph.degrees, expected.sum(axis=1))
+        assert np.array_equal(matrix_of(graph), expected - np.diag(expected.diagonal()))
+
+
 def slow_modularity(edges, labels, resolution):
     volumes = np.bincount(labels, edges.sum(axis=1)) / edges.sum()
     return edges[labels[:, None] == labels].sum() / edges.sum() - resolution * volumes @ volumes
@@ -148,8 +182,8 @@ def test_moves_raise_the_modularity_until_no_single_one_can(seed):
     edges = np.zeros((90, 90))
     edges[np.arange(90)[:, None], lists.positions[:, :8]] = 1
     edges += edges.T
-    basin, graph = find_basins(index, lists, 3, 1, 1).basin, communities.neighbor_graph(lists, 8)
-    pieces, groups = communities.merge_communities(lists, 8, basin)
+    basin, graph = find_basins(index, lists, 3, 1, 1).basin, graphs.neighbor_graph(lists, 8)
+    pieces, groups = communities.merge_communities(graph, basin, 90)
     for resolution, group in zip(communities.resolutions_for(90), groups, strict=True):
         labels = group[pieces]
         before, after = (slow_modularity(edges, each, resolution) for each in (basin, labels))

@@ -13,7 +13,7 @@ from covey.compute.kernel import kernel
 from covey.estimators.scores import scores
 from covey.methods.canonical import canonical
 from covey.methods.dataset import Dataset
-from covey.methods.peaks import density_peaks
+from covey.methods.peaks import centers, density_peaks, regions
 from covey.neighbors.quantile import distance_quantile
 from support import method_twins as twins
 from support.samples import blobs, point_sets, research_data, sorted_rows
@@ -109,7 +109,29 @@ def test_the_default_on_real_tables():
     research_data("clusters/paper/wine.csv.gz")
     names = "cancer ecoli pendigits seeds vote vowel wbc wdbc wine zoo other_iris"
     sets = map(labelled.public_sets().get, names.split())
-    assert np.mean([scores(y, covey.cluster(X, "peaks"))["ARI"] for X, y in sets]) >= 0.5
+    assert np.mean([scores(y, covey.cluster(X, "peaks"))["ARI"] for X, y in sets]) >= 0.58
+
+
+def test_a_regions_centre_is_the_point_that_most_of_it_follows():
+    # Point 1 is the densest of its region, but 2 follows 0 directly and takes the rest along.
+    rho, parent = np.arange(6.0)[::-1], np.array([0, 0, 0, 2, 3, 2])
+    decision = centers.DecisionGraph(rho, rho, parent, np.arange(6))
+    assert centers.of_regions(decision, np.array([0, 1, 1, 1, 1, 1])).tolist() == [0, 2]
+    assert centers.of_regions(decision, np.array([0, 1, 0, 0, 0, 0])).tolist() == [0, 1]
+
+
+def test_in_many_dimensions_the_default_density_comes_from_near_points():
+    X = np.random.default_rng(0).normal(size=(600, 12))
+    radius = np.quantile(pairs := pdist(X), 0.1)
+    weights = np.exp(-np.square(pairs / density_peaks(X).cutoff))
+    assert weights[pairs < radius].sum() / weights.sum() == pytest.approx(0.91, abs=0.015)
+    assert density_peaks(X, 1).cutoff == pytest.approx(np.quantile(pairs, 0.02))
+
+
+def test_regions_from_a_sample_keep_a_small_island(monkeypatch):
+    monkeypatch.setattr(regions, "_MOST_UNSAMPLED", 300)
+    X = np.vstack([blobs(3000), np.random.default_rng(0).normal(-40, 0.3, (10, 2))])
+    assert density_peaks(X).labels.tolist() == (np.arange(3010) // 1000).tolist()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -35,6 +35,13 @@ def duplicate_groups(index: Index, n_jobs: int | None) -> Array:
     return np.append(0, (ordered[1:] != ordered[:-1]).any(axis=1).cumsum())[index.rows]
 
 
+def representatives(duplicates: Array, order: Array) -> Array:
+    """For each position, the first one in `order` that is in the same group of `duplicates`."""
+    first = np.full(duplicates.max() + 1, len(order))
+    np.minimum.at(first, duplicates[order], np.arange(len(order)))
+    return order[first[duplicates]]
+
+
 def canonical(data: Dataset, n_jobs: int | None, rows: Array | None = None) -> Canonical:
     """An index of these usable `rows` of the input, or of all."""
     exponent = data.exponent()

@@ -9,7 +9,7 @@ from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE, renumbered
 from covey.errors import InputError
 from covey.methods import checks
-from covey.methods.canonical import Canonical, canonical
+from covey.methods.canonical import Canonical, canonical, duplicate_groups, representatives
 from covey.methods.columns import TableLike
 from covey.methods.dataset import Dataset
 from covey.methods.kdvr import dither, merging
@@ -112,16 +112,21 @@ def choose_partitions(
     n_jobs: int | None,
     k: int | None = None,
     n_clusters: int | None = None,
+    *,
+    only_best: bool = False,
 ) -> Partitions:
     basins_at = functools.cache(lambda k: find_basins(index, lists, k, coefficient, n_jobs))
     smooth = dither.dithered(index, lists, n_jobs) if merge == "auto" else None
     judged = (
         (smooth, smooth.nearest(lists.positions.shape[1], n_jobs)) if smooth else (index, lists)
     )
-    chosen, best = choose(*judged, propose(*judged, coefficient, merge, n_jobs, k), n_clusters)
+    candidates = propose(*judged, coefficient, merge, n_jobs, k)
+    chosen, best = choose(*judged, candidates, n_clusters, n_jobs)
+    if only_best:
+        chosen, best = [chosen[best]], 0
     # Either way, equal rows stay together.
     if smooth is None:
-        first = _first_copies(index, lists)
+        first = representatives(duplicate_groups(index, n_jobs), index.rows.argsort())
         layers = [each.group.astype(np.int32)[each.pieces[first]] for each in chosen]
     else:
         whole = [basins_at(each.k).basin for each in chosen]
@@ -139,13 +144,6 @@ def reselect(fitted: KDVRResult, n_clusters: int) -> KDVRResult:
     labels, known = fitted.layers[layer].astype(np.int64), fitted.label_index
     relabelled = NearestLabelIndex(known.data, known.rows, labels[known.rows])
     return fitted._replace(labels=labels, label_index=relabelled)
-
-
-def _first_copies(index: Index, lists: Neighbors) -> Array:
-    """For each position, that of the first row that is equal to it."""
-    nearest = lists.positions[:, 0]
-    is_copy = (lists.distances[:, 0] == 0) & (index.rows[nearest] < index.rows)
-    return np.where(is_copy, nearest, np.arange(len(nearest)))
 
 
 def _by_row(

@@ -1,6 +1,8 @@
 """The partitions among which `KDVR()` chooses, and their measures. docs/kdvr.md explains them."""
 
 import math
+from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +14,18 @@ from covey.compute.partitions import renumbered
 from covey.methods.kdvr import merging
 from covey.methods.kdvr.borders import DensityGraph, find_borders
 from covey.methods.kdvr.communities import merge_communities
+from covey.methods.kdvr.graphs import basin_graph, neighbor_graph
 from covey.methods.kdvr.voting import Basins, find_basins, mean_over_radius
 from covey.neighbors.index import Index, Neighbors
 
 K_GRID = 6, 8, 10, 14, 20, 28, 40, 57
 # Depths that a valley must have, roughly in standard errors of a k-neighbour density.
 _VALLEY_Z = np.array([2.5, 3.5, 5, 7, 10, 14, 20])
-# The basins at the first two k are also merged by modularity, on graphs of this many neighbours.
-_COMMUNITY_KS = 14, 28
+# The basins at the first few k are also merged by modularity, on graphs of this many neighbours.
+# Shared neighbours weigh the last one, so that a few missed or chance neighbours hardly change it.
+_COMMUNITY_GRAPHS = (14, False), (28, False), (40, True)
+# With more points than this in a plane, moving single points costs much and changes little.
+_MOST_MOVED_IN_PLANE = 2000
 # Partitions are judged on one graph, whatever their own k.
 _SCORING_K, _SCORING_EDGES = 10, 40
 
@@ -50,31 +56,45 @@ def propose(
     n, n_listed = lists.positions.shape
     ks = [k for k in K_GRID if k <= min(n // 4, n_listed)] or [min(K_GRID[0], n_listed)]
     ks = [only_k] if only_k else ks
-    trials = [(k, 0) for k in ks]
-    if merge == "auto":
-        graph_ks = (min(k, n_listed, max(n // 8, 5)) for k in _COMMUNITY_KS)
-        trials += zip((ks * 2), graph_ks, strict=False)
     # Without a least distance, duplicates would be infinitely dense.
     resolution = float(lists.distances.min(where=lists.distances > 0, initial=np.inf))
     resolution = resolution if resolution < np.inf else 1.0
     heights = np.maximum(lists.distances[:, :_SCORING_K].mean(axis=1), resolution)
     graph = DensityGraph(heights, 1.0, min(_SCORING_EDGES, n_listed))
+    basins_at = partial(find_basins, index, lists, coefficient=coefficient, n_jobs=1)
+    ladders = [
+        (k, min(graph_k, n_listed, max(n // 8, 5)), by_shared)
+        for k, (graph_k, by_shared) in zip(cycle(ks), _COMMUNITY_GRAPHS, strict=False)
+        if merge == "auto"
+    ]
+
+    def by_valleys(k: int) -> list[Candidate]:
+        basins = basins_at(k)
+        groups = np.array(_merges(index, lists, basins, merge, resolution))
+        # Basins that no partition parts are measured as one piece, which has fewer borders.
+        piece = _common_pieces(groups)
+        groups = groups[:, np.unique(piece, return_index=True)[1]]
+        return _measured(lists, graph, k, False, piece[basins.basin], list(groups))
+
+    def by_points(k: int, graph_k: int, by_shared: bool) -> list[Candidate]:
+        points = neighbor_graph(lists, graph_k, by_shared)
+        return _measured(lists, graph, k, True, *merge_communities(points, basins_at(k).basin, n))
+
+    def by_whole_basins(k: int, graph_k: int) -> list[Candidate]:
+        basin = basins_at(k).basin
+        nodes = basin_graph(lists, graph_k, basin)
+        piece, groups = merge_communities(nodes, np.arange(len(nodes.degrees)), n)
+        return _measured(lists, graph, k, True, piece[basin], groups)
+
+    trials = [partial(by_valleys, k) for k in ks]
+    if n_columns(index) <= 2 and n > _MOST_MOVED_IN_PLANE:
+        trials += [partial(by_whole_basins, k, size) for k, size, shared in ladders if not shared]
+    else:
+        trials += [partial(by_points, *ladder) for ladder in ladders]
     found: dict[int, list[Candidate]] = {}
 
     def try_one(trial: int, _: int) -> None:
-        k, graph_k = trials[trial]
-        basins = find_basins(index, lists, k, coefficient, 1)
-        if graph_k:
-            pieces, groups = merge_communities(lists, graph_k, basins.basin)
-        else:
-            pieces, groups = basins.basin, _merges(index, lists, basins, merge, resolution)
-        borders, sizes = find_borders(lists, pieces, len(groups[0]), graph), np.bincount(pieces)
-        found[trial] = [
-            Candidate(
-                k, graph_k > 0, pieces, group, *_measure(group, pieces, sizes, borders, graph)
-            )
-            for group in map(renumbered, groups)
-        ]
+        found[trial] = trials[trial]()
 
     chunks = [(trial, trial + 1) for trial in reversed(range(len(trials)))]
     pool.run(try_one, chunks, n_jobs if n * n_listed > 10_000 else 1, "Choosing k")
@@ -111,14 +131,33 @@ def _merges(
     return list(merging.valley_merges(lists, basins, depths, resolution))
 
 
-def _measure(
-    group: Array, pieces: Array, sizes: Array, borders: Array, graph: DensityGraph
-) -> tuple[float, float, float]:
-    """A partition's largest share, its modularity and its depth."""
-    shares = np.bincount(group, sizes) / len(pieces)
-    cut, depth = _separation(borders, group, pieces, graph.heights, np.full(len(shares), np.inf))
-    modularity = 1 - np.square(shares).sum() - cut / (len(pieces) * graph.n_listed)
-    return shares.max(), modularity, depth
+def _common_pieces(groups: Array) -> Array:
+    """A number from 0 that the columns of `groups` share if they are equal."""
+    piece = np.zeros(groups.shape[1], np.int64)
+    for group in groups:
+        piece = np.unique(piece * len(piece) + group, return_inverse=True)[1]
+    return piece
+
+
+def _measured(
+    lists: Neighbors,
+    graph: DensityGraph,
+    k: int,
+    by_modularity: bool,
+    pieces: Array,
+    groups: list[Array],
+) -> list[Candidate]:
+    """A candidate for each of these groupings of the pieces."""
+    n, sizes, candidates = len(pieces), np.bincount(pieces), []
+    borders = find_borders(lists, pieces, len(sizes), graph)
+    for group in map(renumbered, groups):
+        shares = np.bincount(group, sizes) / n
+        saddles = np.full(len(shares), np.inf)
+        cut, depth = _separation(borders, group, pieces, graph.heights, saddles)
+        modularity = 1 - np.square(shares).sum() - cut / (n * graph.n_listed)
+        measures = shares.max(), modularity, depth
+        candidates.append(Candidate(k, by_modularity, pieces, group, *measures))
+    return candidates
 
 
 @kernel

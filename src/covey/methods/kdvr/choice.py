@@ -19,7 +19,7 @@ from covey.neighbors.index import Index, Neighbors
 WEIGHTS = np.array([1.0, 4.0, 0.35, 0.85])
 _BLOCK = 4096  # An approximate index reads its points only as they are needed.
 # Partitions are compared on a sixth of the points, within these bounds.
-_LEAST_SAMPLE, _MOST_SAMPLE = 1000, 4000
+_LEAST_SAMPLE, _MOST_SAMPLE = 1000, 12_000
 # The data is one cluster if more than this share of the valleys put nine tenths of the points in
 # one, and the best partition is shallower than this.
 _ONE_CLUSTER_SHARE, _ONE_CLUSTER_DEPTH = 0.7, 0.2
@@ -38,10 +38,14 @@ class Choice(NamedTuple):
 
 
 def choose(
-    index: Index, lists: Neighbors, candidates: list[Candidate], n_clusters: int | None
+    index: Index,
+    lists: Neighbors,
+    candidates: list[Candidate],
+    n_clusters: int | None,
+    n_jobs: int | None = None,
 ) -> Choice:
     """The best partition, and the best at each other coarseness. The first wins a draw."""
-    scores = (measures_of(index, lists, candidates) @ WEIGHTS).round(9)
+    scores = (measures_of(index, lists, candidates, n_jobs) @ WEIGHTS).round(9)
     ranked = [candidates[place] for place in (-scores).argsort(kind="stable")]
     ranked = [candidate for candidate in ranked if candidate.largest < 1]
     valleys = [candidate for candidate in candidates if not candidate.by_modularity]
@@ -94,11 +98,13 @@ def _blocks(points: Array) -> list[slice]:
     return [slice(*ends) for ends in pool.blocks(len(points), _BLOCK)]
 
 
-def measures_of(index: Index, lists: Neighbors, candidates: list[Candidate]) -> Array:
+def measures_of(
+    index: Index, lists: Neighbors, candidates: list[Candidate], n_jobs: int | None = None
+) -> Array:
     """A row for each candidate, with a column for each of the weights."""
     size = np.clip(len(index.rows) // 6, _LEAST_SAMPLE, _MOST_SAMPLE)
     sample = np.random.default_rng(0).permutation(len(index.rows))[:size]
-    rand = rand_indices([each.group[each.pieces[sample]] for each in candidates])
+    rand = rand_indices([each.group[each.pieces[sample]] for each in candidates], n_jobs)
     by_modularity, largest, modularity, depth = np.transpose(
         [(each.by_modularity, each.largest, each.modularity, each.depth) for each in candidates]
     )

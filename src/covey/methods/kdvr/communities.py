@@ -3,28 +3,16 @@
 In many dimensions density hardly dips between clusters, but few neighbours lie across a border.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from covey.compute.integers import uint32
 from covey.compute.kernel import Array, kernel
 from covey.compute.partitions import NOISE, renumbered
-from covey.neighbors.index import Neighbors
+from covey.methods.kdvr.graphs import Graph
 
 # A higher resolution charges more for a large community.
 _RESOLUTIONS = 2.0 ** np.arange(6, -4.1, -0.5)
 _MOST_SWEEPS = 8
-_UNWEIGHTED = np.empty(0)
-
-
-class Graph(NamedTuple):
-    """Each edge is listed at both of its ends."""
-
-    starts: Array  # where each node's edges begin, and where the last one's end
-    others: Array  # uint32
-    weights: Array  # empty if all are 1
-    degrees: Array
 
 
 def resolutions_for(n: int) -> Array:
@@ -32,13 +20,16 @@ def resolutions_for(n: int) -> Array:
     return _RESOLUTIONS[0.7 * n**0.5 >= _RESOLUTIONS]
 
 
-def merge_communities(lists: Neighbors, k: int, basin: Array) -> tuple[Array, list[Array]]:
-    """Pieces that no partition divides, and for each resolution the community of each piece."""
-    graph, labels = neighbor_graph(lists, k), renumbered(basin)
+def merge_communities(graph: Graph, basin: Array, n_points: int) -> tuple[Array, list[Array]]:
+    """Pieces that no partition divides, and for each resolution the community of each piece.
+
+    `basin` gives each node its first community, and the result gives it its piece.
+    """
+    labels = renumbered(basin)
     pieces, n_pieces, levels = labels.copy(), len(labels), []
-    # Only points with a neighbour in another community can move, or make two communities touch.
+    # Only nodes with a neighbour in another community can move, or make two communities touch.
     on_border = np.ones(len(labels), bool)
-    for resolution in resolutions_for(len(labels)):
+    for resolution in resolutions_for(n_points):
         merged = _merge(_contracted(graph, labels, on_border), resolution)[labels]
         labels = merged.copy()
         move_nodes(graph, labels, resolution, on_border)
@@ -50,15 +41,6 @@ def merge_communities(lists: Neighbors, k: int, basin: Array) -> tuple[Array, li
     member = np.empty(pieces.max() + 1, np.int64)
     member[pieces] = np.arange(len(pieces))
     return pieces, [level[member].astype(np.int64) for level in levels]
-
-
-def neighbor_graph(lists: Neighbors, k: int) -> Graph:
-    """Each point is joined to its k nearest, so mutual neighbours are joined twice."""
-    n = len(lists.positions)
-    degrees = np.bincount(lists.positions[:, :k].ravel(), minlength=n) + k
-    starts, others = np.append(0, degrees.cumsum()), np.empty(2 * n * k, np.uint32)
-    _list_edges(lists.positions, k, starts[:-1] + k, starts, others)
-    return Graph(starts, others, _UNWEIGHTED, degrees.astype(np.float64))
 
 
 def move_nodes(graph: Graph, labels: Array, resolution: float, on_border: Array) -> bool:
@@ -87,15 +69,6 @@ def _contracted(graph: Graph, labels: Array, on_border: Array) -> Graph:
     members = np.full(n, NOISE), np.empty(len(labels), np.int64)
     _contract(graph, labels, on_border, *members, np.full(n, -1), result)
     return result
-
-
-@kernel
-def _list_edges(lists: Array, k: int, free: Array, starts: Array, others: Array) -> None:
-    for point in range(len(lists)):
-        for slot in range(k):
-            other = lists[point, slot]
-            others[starts[point] + slot], others[free[other]] = other, point
-            free[other] += 1
 
 
 @kernel

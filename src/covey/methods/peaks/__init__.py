@@ -10,13 +10,13 @@ from covey.compute.kernel import Array
 from covey.compute.partitions import NOISE, renumber
 from covey.errors import InputError
 from covey.methods import checks
-from covey.methods.canonical import Canonical, canonical, duplicate_groups
+from covey.methods.canonical import Canonical, canonical, duplicate_groups, representatives
 from covey.methods.columns import TableLike
 from covey.methods.dataset import Dataset
 from covey.methods.metric_spec import MetricLike, MetricParams, metric_spec
 from covey.methods.nearest_label import NearestLabelIndex
 from covey.methods.peaks import assignment, centers, density
-from covey.methods.peaks.regions import find_regions
+from covey.methods.peaks.regions import find_regions, has_few_columns
 from covey.methods.peaks.variants import VARIANTS, Peaks, VariantInput
 from covey.neighbors.index import Index
 from covey.neighbors.quantile import distance_quantile
@@ -92,6 +92,13 @@ def density_peaks(
     if halo or variant in ("dpc", "knn"):
         share = _neighbor_share(n, n_neighbors if variant == "dpc" else None, regions)
         radius = _radius(index, cutoff, share, scale, n_jobs)
+        if (
+            cutoff is None
+            and kernel == "gaussian"
+            and regions is not None
+            and not has_few_columns(index)
+        ):
+            radius = density.local_width(index, radius, n_jobs)
 
     zero = np.zeros(1, np.int64)
     peaks = Peaks(centers.DecisionGraph(np.zeros(1), np.zeros(1), zero, zero))
@@ -102,8 +109,7 @@ def density_peaks(
     if (min_rho, min_delta) != (None, None):
         thresholds = min_rho or 0, np.ldexp(min_delta or 0.0, scale)
     # Equal rows are one place: the densest of them represents them all.
-    order = peaks.decision.order
-    representative = order[np.unique(duplicates[order], return_index=True)[1]][duplicates]
+    representative = representatives(duplicates, peaks.decision.order)
     chosen = _choose_centers(index, peaks, representative, n_clusters, thresholds, regions)
     labels = _assign(peaks, chosen)[representative]
     in_halo = np.zeros(n, bool)
@@ -173,8 +179,7 @@ def _choose_centers(
     if count is None and _repeats_few_places(len(ranked), len(representative)):
         return ranked  # The rows repeat a few values, and each of those is a peak.
     if regions is not None:
-        densest = decision.order[np.unique(regions[decision.order], return_index=True)[1]]
-        return ranked[np.isin(ranked, representative[densest])]
+        return ranked[np.isin(ranked, representative[centers.of_regions(decision, regions)])]
     return ranked[: count or centers.count_standing_out(gammas)]
 
 

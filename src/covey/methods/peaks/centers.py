@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.compute.kernel import Array
+from covey.compute.kernel import Array, kernel
+from covey.compute.partitions import flatten
+from covey.neighbors.cells.index import FEW_QUERIES, CellIndex
 from covey.neighbors.index import NONE_FOUND, Index, Neighbors
 from covey.neighbors.spaces.base import distances_to_all
 
@@ -27,6 +29,8 @@ def decision_graph(
     rank[order] = np.arange(n)
     if through is None:
         parent, delta = index.nearest_lower_rank(rank, np.arange(n), rank, n_jobs)
+        if isinstance(index, CellIndex):
+            _search_again(index, DecisionGraph(rho, delta, parent, order), rank, n_jobs)
     else:
         denser = rank[through.positions] < rank[:, None]
         parent = through.positions[np.arange(n), denser.argmax(axis=1)].astype(np.int64)
@@ -48,12 +52,46 @@ def decision_graph(
     return DecisionGraph(rho, delta, parent, order)
 
 
+def _search_again(
+    index: CellIndex, decision: DecisionGraph, rank: Array, n_jobs: int | None
+) -> None:
+    """A wrong parent misleads all of a point's followers, so those with most search more cells."""
+    followers = np.ones(len(rank), np.int64)
+    _count_followers(decision.order, decision.parent, followers)
+    leaders = np.sort(np.lexsort((rank, -followers))[: len(rank) // FEW_QUERIES])
+    parent, delta = index.nearest_lower_rank(rank, leaders, rank[leaders], n_jobs)
+    is_nearer = delta < decision.delta[leaders]
+    decision.parent[leaders[is_nearer]] = parent[is_nearer]
+    decision.delta[leaders[is_nearer]] = delta[is_nearer]
+
+
+@kernel
+def _count_followers(order: Array, parent: Array, followers: Array) -> None:
+    for point in order[::-1]:
+        if parent[point] != NONE_FOUND:
+            followers[parent[point]] += followers[point]
+
+
 def by_gamma(index: Index, decision: DecisionGraph) -> tuple[Array, Array]:
     """Positions by falling rho * delta, with the densest point first, and those products."""
     gamma = decision.rho * decision.delta
     ranked = np.lexsort((index.rows, -gamma))
     ranked = np.append(decision.order[0], ranked[ranked != decision.order[0]])
     return ranked, gamma[ranked]
+
+
+def of_regions(decision: DecisionGraph, regions: Array) -> Array:
+    """In each region, the point that most of it follows without leaving it.
+
+    That need not be its densest point, which may be a stray on the slope of a denser region.
+    """
+    n, order = len(regions), decision.order
+    leader = np.where(regions[decision.parent] == regions, decision.parent, np.arange(n))
+    flatten(leader)
+    followers = np.bincount(leader, minlength=n)
+    followers[order[0]] = n  # The densest point of all has nobody to follow.
+    ranked = order[(-followers[order]).argsort(kind="stable")]
+    return ranked[np.unique(regions[ranked], return_index=True)[1]]
 
 
 def count_standing_out(gammas: Array) -> int:

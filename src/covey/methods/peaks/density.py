@@ -14,8 +14,15 @@ from covey.neighbors.lists import complete_lists, mutual_entries
 from covey.neighbors.metrics import reduced_limit
 from covey.neighbors.radius import Count, GaussianSum
 from covey.neighbors.scan.sweep import visit_rows
+from covey.neighbors.spaces.stored import StoredRows
 
 _MOST_NATURAL = 64
+# A Gaussian's width is chosen among these shares of a radius, on a sample of this many points.
+_WIDTHS, _WIDTH_SAMPLE = 0.98 ** np.arange(120), 2000
+# It must take this share of its weight from within the radius.
+_LOCAL_SHARE = 0.9
+# Their distances are counted in this many steps a radius, up to this many radii.
+_STEPS, _REACH = 200, 8
 
 
 def cutoff_density(index: Index, cutoff: float, n_jobs: int | None) -> Array:
@@ -50,6 +57,26 @@ def gaussian_density(index: Index, cutoff: float, n_jobs: int | None) -> Array:
     squares = np.minimum(np.square(gaps) + width * (54 * math.log(2) + math.log(n)), 750 * width)
     limits = metric.reduce(np.sqrt(squares))
     return index.fold_within(limits, GaussianSum(metric, width), n_jobs, tags=np.arange(n))
+
+
+def local_width(index: Index, radius: float, n_jobs: int | None) -> float:
+    """The widest Gaussian, up to `radius`, that takes most of its weight from within `radius`.
+
+    In many dimensions the far points are so many that a wider one only measures how central a
+    point is in the whole data. Then the least change reorders the densities.
+    """
+    places = np.random.default_rng(0).permutation(len(index.rows))[:_WIDTH_SAMPLE]
+    sample, counts = index.space.take(index.rows.argsort()[places]), []
+
+    def count(_: slice, distances: Array) -> None:
+        steps = np.minimum(distances[distances > 0] / radius, _REACH) * _STEPS
+        counts.append(np.bincount(steps.astype(np.int64), minlength=_REACH * _STEPS + 1))
+
+    visit_rows(sample.in_memory() if isinstance(sample, StoredRows) else sample, count, n_jobs)
+    lengths = (np.arange(_REACH * _STEPS + 1) + 0.5) / _STEPS
+    weights = np.sum(counts, axis=0) * np.exp(-np.square(lengths / _WIDTHS[:, None]))
+    is_local = weights[:, :_STEPS].sum(axis=1) >= _LOCAL_SHARE * weights.sum(axis=1)
+    return radius * float(_WIDTHS[is_local.argmax()])
 
 
 def natural_neighbors(index: Index, n_jobs: int | None) -> tuple[Neighbors, Array]:

@@ -10,6 +10,7 @@ from covey.compute.partitions import NOISE, renumbered
 from covey.methods.kdvr import USUAL_COEFFICIENT, choose_partitions
 from covey.methods.kdvr.candidates import K_GRID, n_columns
 from covey.methods.peaks.assignment import join_along
+from covey.neighbors.building import build_index
 from covey.neighbors.index import Index, Neighbors
 
 # With fewer points than this, KDVR has too few values of k to compare.
@@ -19,6 +20,10 @@ _LEAST_POINTS = 4 * K_GRID[0]
 _ISLAND_K, _ISLAND_SIZE, _ISLAND_GAP = 5, 9, 1.5
 # Chance gaps are wider in few dimensions, so the gap must also span this many times the volume.
 _ISLAND_VOLUME = 9
+# With more points than this in few columns, KDVR gets a sample of this many, or one in so many.
+_MOST_UNSAMPLED, _THINNING = 50_000, 10
+# Islands are still sought among all of them, in lists of this length.
+_ISLAND_LIST = 12
 
 
 def find_regions(index: Index, n_jobs: int | None) -> Array | None:
@@ -29,13 +34,35 @@ def find_regions(index: Index, n_jobs: int | None) -> Array | None:
     n = len(index.rows)
     if n < _LEAST_POINTS:
         return None
-    lists = index.nearest(min(K_GRID[-1], n - 1), n_jobs)
+    is_sampled = n > _MOST_UNSAMPLED and has_few_columns(index)
+    lists = index.nearest(_ISLAND_LIST if is_sampled else min(K_GRID[-1], n - 1), n_jobs)
     if not np.isfinite(lists.distances[:, -1]).all():
         return None
-    labels = choose_partitions(index, lists, USUAL_COEFFICIENT, "auto", n_jobs).labels
+    labels = _clusters_of_sample(index, n_jobs) if is_sampled else _clusters(index, lists, n_jobs)
     least_gap = max(_ISLAND_GAP, _ISLAND_VOLUME ** (1 / n_columns(index)))
     pairs = labels * (n + 1) + _islands(lists, least_gap) + 1
     return np.unique(pairs, return_inverse=True)[1]
+
+
+def has_few_columns(index: Index) -> bool:
+    return n_columns(index) <= 3
+
+
+def _clusters(index: Index, lists: Neighbors, n_jobs: int | None) -> Array:
+    return choose_partitions(index, lists, USUAL_COEFFICIENT, "auto", n_jobs, only_best=True).labels
+
+
+def _clusters_of_sample(index: Index, n_jobs: int | None) -> Array:
+    """Each point takes the cluster of the nearest point in a sample."""
+    n = len(index.rows)
+    rows = np.random.default_rng(0).choice(n, max(_MOST_UNSAMPLED, n // _THINNING), replace=False)
+    positions = index.rows.argsort()[np.sort(rows)]
+    sample, labels = build_index(index.space.take(positions), n_jobs), np.full(n, NOISE)
+    labels[positions[sample.rows]] = _clusters(sample, sample.nearest(K_GRID[-1], n_jobs), n_jobs)
+    others = np.flatnonzero(labels == NOISE)
+    nearest = index.nearest_lower_rank(labels == NOISE, others, np.ones(len(others)), n_jobs)[0]
+    labels[others] = labels[nearest]
+    return labels
 
 
 def _islands(lists: Neighbors, least_gap: float) -> Array:

@@ -26,7 +26,9 @@ _LIST_LENGTH, _LONGEST_HELD = 16, 64
 # Candidates kept beyond those asked for, where the very nearest point matters.
 _SPARE = 3
 # The points outside the probed cells are represented in sums by this many.
-_LANDMARKS = 1024
+_LANDMARKS = 4096
+# If at most one point in this many looks for a lower rank, it can afford this many cells.
+FEW_QUERIES, _MANY_PROBES = 32, 8 * layout.PROBES
 
 
 class CellIndex(ScanIndex):
@@ -147,6 +149,11 @@ class CellIndex(ScanIndex):
             return np.asarray(ranks[others] < query_ranks[ids, None])
 
         some, probes = self.space.take(queries), self._probes[queries]
+        if len(queries) <= len(self.rows) // FEW_QUERIES:
+            with one_blas_thread():
+                probes = layout.nearest_cells(
+                    self._cells.centers, some.points, _MANY_PROBES, n_jobs
+                )
         lists = lists_for(self._sweep(), some, probes, 1 + _SPARE, n_jobs, is_lower)
         is_found = lists.distances[:, 0] < limit
         return (
