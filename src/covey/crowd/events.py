@@ -40,7 +40,7 @@ class Split(ClusterEvent, tag="split"):
 
 
 class AlertEvent(_Event):
-    """The fields with defaults are absent only from reports of schema 1."""
+    """The fields with defaults are absent from schema 1, and some from alerts that began in it."""
 
     zone: str | None
     alert: Count
