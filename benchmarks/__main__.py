@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks import (
     cameras,
     complete,
+    cores,
     crossover,
     crowd,
     crowd_quality,
@@ -33,6 +34,7 @@ from benchmarks import (
 
 TABLES = {
     "hdbscan": hierarchy.hdbscan_table,
+    "shapes": hierarchy.shapes_table,
     "spanning-tree": hierarchy.spanning_tree_table,
     "metrics": complete.metrics_table,
     "wide": complete.wide_table,
@@ -47,6 +49,8 @@ TABLES = {
     "cameras": cameras.cameras_table,
     "crossover": crossover.crossover_table,
     "growth": growth.growth_table,
+    "cores": cores.cores_table,
+    "script": processes.script_table,
     "start-up": processes.start_up_table,
 }
 # These run only when named.

@@ -22,6 +22,21 @@ ROWS = {
     "20k x 16": (10, 4),
     "5k x 384 embeddings": (10, 2),
 }
+SHAPES = {
+    "120 x 2 filaments": (5, 6),
+    "600 x 2 filaments": (5, 6),
+    "3k x 2 filaments": (5, 6),
+    "105k places": (10, 8),
+    "1.2M x 2 filaments": (10, 18),
+    "150k x 3 filaments": (10, 10),
+    "343k x 3 point cloud": (10, 10),
+    "54k x 4 diamonds": (10, 6),
+    "40k x 6 filaments": (10, 6),
+    "54k x 7 diamonds": (10, 6),
+    "15k x 12 filaments": (10, 6),
+    "11k x 16 pen digits": (10, 6),
+    "4k x 512 filaments": (10, 3),
+}
 
 
 def _peers(size, n, dimension):
@@ -52,7 +67,7 @@ def _peers(size, n, dimension):
     skipped = {
         "hdbscan": n > 250_000,
         "scikit-learn": n > 20_000,
-        "fast_hdbscan": wide,
+        "fast_hdbscan": wide or n > 1_000_000,
         "fast_plscan": wide,
     }
     return {name: None if skipped.get(name) else make for name, make in peers.items()}
@@ -64,18 +79,27 @@ def fit_ms(make, inputs):
     return make and median_ms(lambda X: make().fit(X), inputs)
 
 
-def hdbscan_table():
+def _beside_the_peers(table, chosen):
     def rows():
-        for name, (size, target) in ROWS.items():
-            inputs = INPUTS[name]()
+        for name, (size, target) in chosen.items():
+            if (inputs := INPUTS[name]())[0] is None:
+                continue
             theirs = [fit_ms(make, inputs) for make in _peers(size, *inputs[0].shape).values()]
             ours = fit_ms(partial(covey.HDBSCAN, size), inputs)
             ratio = min(filter(None, theirs)) / ours
             yield [f"{name}, {size}", *map(figure, [*theirs, ours]), *verdict(ratio, target)]
 
     header = ["Input, min size", *_peers(5, 1, 1), "covey", "Over the fastest", "Target", "Met"]
-    publish("hdbscan", header, rows())
+    publish(table, header, rows())
+
+
+def hdbscan_table():
+    _beside_the_peers("hdbscan", ROWS)
     chart.draw()
+
+
+def shapes_table():
+    _beside_the_peers("shapes", SHAPES)
 
 
 def spanning_tree_table():

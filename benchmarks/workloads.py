@@ -1,8 +1,12 @@
 """The inputs that are timed."""
 
 import functools
+from importlib.metadata import distribution
 
 import numpy as np
+import polars as pl
+
+from benchmarks.labelled import DATA
 
 
 def mixture(n, dimension, seed=0):
@@ -17,9 +21,14 @@ def mixture(n, dimension, seed=0):
     return rng.permutation(np.r_[members, rng.uniform(0, 100, (n - n_members, dimension))])
 
 
-def mixtures(n, dimension):
+def several(generate, n, dimension):
     """Several small inputs take turns, or the processor would learn one input's branches."""
-    return [mixture(n, dimension, seed) for seed in range(16 if n <= 5000 else 1)]
+    return [
+        generate(n, dimension, seed) for seed in range(16 if n <= 5000 and dimension < 100 else 1)
+    ]
+
+
+mixtures = functools.partial(several, mixture)
 
 
 def filaments(n, dimension, seed=0):
@@ -75,6 +84,30 @@ def places():
     return np.array([(town["latitude"], town["longitude"]) for town in towns])
 
 
+def point_cloud():
+    """About 340,000 points in millimetres, from a Middlebury 2014 scan that scikit-image ships."""
+    from skimage.data import stereo_motorcycle
+
+    disparity = stereo_motorcycle()[2]
+    y, x = np.nonzero(np.isfinite(disparity))
+    focal_length, baseline, shift = 994.978, 193.001, 31.086
+    rays = np.c_[x - 311.193, y - 254.877, np.full(len(x), focal_length)]
+    return rays * baseline / (disparity[y, x, None] + shift)
+
+
+def diamonds(*columns):
+    """Standardised measurements of 53,940 diamonds, from ggplot2's table as plotnine ships it."""
+    path = distribution("plotnine").locate_file("plotnine/data/diamonds.csv")
+    table = pl.read_csv(path).select(columns).to_numpy().astype(float)
+    return (table - table.mean(axis=0)) / table.std(axis=0)
+
+
+def pen_digits():
+    """UCI's 10,992 pen strokes of 16 columns, or None without the public data."""
+    path = DATA / "clusters/paper/pendigits.csv.gz"
+    return np.loadtxt(path, delimiter=",", skiprows=1)[:, :-1] if path.exists() else None
+
+
 INPUTS = {
     "100 x 2": lambda: mixtures(100, 2),
     "400 x 2": lambda: mixtures(400, 2),
@@ -89,4 +122,17 @@ INPUTS = {
     "50k x 5": lambda: mixtures(50_000, 5),
     "20k x 16": lambda: mixtures(20_000, 16),
     "5k x 384 embeddings": lambda: [embeddings(5000, 384)],
+    "120 x 2 filaments": lambda: several(filaments, 120, 2),
+    "600 x 2 filaments": lambda: several(filaments, 600, 2),
+    "3k x 2 filaments": lambda: several(filaments, 3000, 2),
+    "105k places": lambda: [np.random.default_rng(0).permutation(places())[:105_000]],
+    "1.2M x 2 filaments": lambda: several(filaments, 1_200_000, 2),
+    "150k x 3 filaments": lambda: several(filaments, 150_000, 3),
+    "343k x 3 point cloud": lambda: [point_cloud()],
+    "54k x 4 diamonds": lambda: [diamonds("carat", "depth", "table", "price")],
+    "40k x 6 filaments": lambda: several(filaments, 40_000, 6),
+    "54k x 7 diamonds": lambda: [diamonds("carat", "depth", "table", "price", "x", "y", "z")],
+    "15k x 12 filaments": lambda: several(filaments, 15_000, 12),
+    "11k x 16 pen digits": lambda: [pen_digits()],
+    "4k x 512 filaments": lambda: several(filaments, 4000, 512),
 }

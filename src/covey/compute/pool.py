@@ -24,7 +24,7 @@ _USUAL_CHUNKS = 128
 _LONGEST_CHUNK_WORK = 200_000
 
 
-def chunks(count: int, work: int) -> Sequence[Chunk]:
+def chunks(count: int, work: int, usual: int = _USUAL_CHUNKS) -> Sequence[Chunk]:
     """Cut `range(count)` into chunks. `work` estimates the cost of the whole range.
 
     Its unit is the cost of a tree search for one coordinate of one point.
@@ -32,7 +32,7 @@ def chunks(count: int, work: int) -> Sequence[Chunk]:
     """
     if work < 2 * _CHUNK_WORK:
         return ((0, count),)
-    pieces = min(count, max(min(work // _CHUNK_WORK, _USUAL_CHUNKS), work // _LONGEST_CHUNK_WORK))
+    pieces = min(count, max(min(work // _CHUNK_WORK, usual), work // _LONGEST_CHUNK_WORK))
     return list(pairwise(count * piece // pieces for piece in range(pieces + 1)))
 
 

@@ -22,6 +22,7 @@ from covey.compute.lanes import (
 from covey.compute.partitions import find
 from covey.hierarchy.forest import (
     NO_POINT,
+    RESTING,
     Forest,
     merge,
     new_forest,
@@ -38,14 +39,17 @@ _POINT, _COMPONENT, _LOWER_BOUND, _UPPER_BOUND, _WEIGHT, _CANDIDATE, _PRUNED_BOU
 )
 # A chunk caches the upper bounds of this many components. Nearby components have close numbers.
 _CACHED_BOUNDS = 512
+_FEW_COMPONENTS = 50
 
 
 def boruvka(tree: KDTree, core: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
     """Minimum spanning tree under mutual reachability: uint32 edges and reduced weights."""
     n, dimension = tree.points.shape
     forest = new_forest(tree)
-    chunks = walk.leaf_chunks(tree)
-    refresh_chunks = pool.chunks(len(tree.leaves), n // 2)
+    # Each chunk finds its bounds afresh, so there are fewer than usual.
+    usual = min(max(n // 12_000, 24), 128)
+    chunks = pool.chunks(len(tree.leaves), n * dimension**2, usual)
+    refresh_chunks = pool.chunks(len(tree.leaves), n // 2, usual)
 
     def seed(first: int, last: int) -> Array:
         roots, scratch = room_for_points(first, last), scratch_rows(dimension + _FIELDS)
@@ -68,6 +72,10 @@ def boruvka(tree: KDTree, core: Array, n_jobs: int | None = None) -> tuple[Array
         progress.report("Spanning tree", 1 - math.log(len(active), n))
         offers = np.concatenate(pool.gather(refresh, refresh_chunks, n_jobs))
         refresh_branches(tree.nodes, forest, offers)
+        if len(active) < _FEW_COMPONENTS and len(chunks) > 1:
+            # The largest component would search longest, and the others will find it anyway.
+            sample = forest.component[:: n // 64 + 1].tolist()
+            forest.weights[max(active.tolist(), key=sample.count)] = RESTING
         count = merge(forest, np.concatenate(pool.gather(search, chunks, n_jobs)), active)
         if count == len(active):  # The components left are infinitely far apart.
             forest.edges[active, 0], forest.edges[active, 1] = active, active[0]

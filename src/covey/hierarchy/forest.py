@@ -10,6 +10,8 @@ from covey.compute.partitions import find
 from covey.neighbors.kdtree import NO_NODE, ROOT, KDTree
 
 NO_POINT = uint32(2**32 - 1)
+# A component with this for its weight finds no lighter edge, so it sits out a round.
+RESTING = -1.0
 
 
 class Forest(NamedTuple):
@@ -63,7 +65,7 @@ def merge(forest: Forest, offers: Array, active: Array) -> int:
     count = 0
     for index in range(len(active)):
         component = active[index]
-        if forest.weights[component] < np.inf:
+        if RESTING < forest.weights[component] < np.inf:
             target = find(forest.component, forest.edges[component, 1])
             forest.component[component] = target
     for index in range(len(active)):

@@ -8,7 +8,7 @@ from covey.compute import pool
 from covey.compute.integers import int64, uint32, uint64
 from covey.compute.kernel import Array, inline, kernel
 from covey.neighbors.metrics import Metric
-from covey.neighbors.splitting import fit_box, split
+from covey.neighbors.splitting import fit_box, most_varied_axis, split
 
 # Siblings are adjacent and the left one is even, so `node ^ 1` is the other.
 NO_NODE, ROOT = 0, 1
@@ -87,7 +87,10 @@ def _grow(
     while node != NO_NODE:
         here = nodes[node]
         start, stop = int64(here.start), int64(here.stop)
-        here.axis = axis = fit_box(metric, points, start, stop, boxes, node)
+        axis = fit_box(metric, points, start, stop, boxes, node)
+        if len(metric.axes) > 3 and stop - start > LEAF_SIZE:
+            axis = most_varied_axis(metric, points, start, stop, axis)
+        here.axis = axis
         low, high = boxes[node, 0, axis], boxes[node, 1, axis]
         if stop - start > LEAF_SIZE and (splits_equal or low < high):
             if n_nodes == len(nodes):
