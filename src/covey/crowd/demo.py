@@ -6,7 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from covey.compute.kernel import Array
+from covey.compute.rehearsal import rehearse
 from covey.crowd import simulator
+from covey.crowd.coverage import Coverage
+from covey.crowd.groups import Groups
+from covey.crowd.tracker import Tracker
+from covey.hierarchy.fused import rehearse_one_call
 from covey.crowd.detections import Detections
 from covey.crowd.events import Acknowledged, Event, FeedBack, FeedStale, OvercrowdingStart
 from covey.crowd.monitor import Monitor
@@ -40,6 +45,7 @@ _OPERATOR_S = 2.0
 
 def watch_square(seed: int, start: float = 0.0, n_rounds: int = 1) -> Iterator[Report]:
     """Yield the reports of the crowd's crossing, with times from `start`."""
+    rehearse(rehearse_last_steps)
     site = Site.from_dict(SITE)
     monitor = Monitor(site, min_cluster_size=10)
     for lap in range(n_rounds):
@@ -61,6 +67,16 @@ def watch_square(seed: int, start: float = 0.0, n_rounds: int = 1) -> Iterator[R
             if elapsed == _DAZZLED_S[1]:
                 events.append(FeedBack(_DAZZLED_S[1] - _DAZZLED_S[0], "north"))
             yield monitor.observe(seen, time, events=events)
+
+
+def rehearse_last_steps() -> None:
+    """Reach the largest kernels that a frame needs after its people have been placed."""
+    rehearse_one_call()
+    places, keys = np.indices((6, 6)).reshape(2, -1).T.copy() / 3, np.arange(36)
+    Coverage(Site.from_dict(SITE), (), (), False).field.measure([places], 1.0)
+    tracker, groups = Tracker(), Groups()
+    for time in 0.0, 1.0:
+        groups.update(tracker.update(places, keys, time), places, np.ones(36), 0 * keys, time)
 
 
 def with_operator(reports: Iterator[Report]) -> Iterator[Report]:

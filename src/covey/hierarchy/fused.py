@@ -15,7 +15,7 @@ from covey.hierarchy.condense import condense
 from covey.hierarchy.prim import prim
 from covey.hierarchy.selection import SelectionCriteria, assign_points, number_clusters, select
 from covey.neighbors.core import core_distances_without_tree
-from covey.neighbors.metrics import Axes, Euclidean
+from covey.neighbors.metrics import Axes, Euclidean, axes_of
 from covey.neighbors.tagged import nearest_tags_without_tree
 
 # Border points are found among all points here, so larger inputs are left to their index.
@@ -67,3 +67,10 @@ def extract_in_one_call(
     assign_points(0, len(rows), tree[:], rows, selection[:], (borders, children), labels, strengths)
     number_clusters(labels, len(tree.clusters))
     return tree[:3], selection[:], (borders, children), labels, strengths
+
+
+def rehearse_one_call() -> None:
+    """Compile `extract_in_one_call` for points in the plane."""
+    edges, rows = np.array([[0, 1]], np.uint32), np.arange(2, dtype=np.uint32)
+    criteria = SelectionCriteria(False, False, 0.0, np.inf, np.inf, np.inf)
+    extract_in_one_call(np.eye(2), axes_of(2), edges, np.ones(1), rows, np.arange(1), 2, *criteria)

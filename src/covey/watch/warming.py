@@ -21,10 +21,17 @@ _SITE = simulator.SITE | {
 }
 _SIZES = 20, 600, 3000, 35_000
 _CAMERA = {"image": 800 * _SQUARE, "floor": 40 * _SQUARE, "height": 30}
+_MANY_ROWS = 33_000
+_QUICK: dict[str, dict[str, Any]] = {
+    "dbscan": {"eps": 0.001},
+    "kdvr": {"n_neighbors": 10},
+    "peaks": {"n_neighbors": 10},
+}
 
 
 def warm_estimator(method: str, width: int, metric: str) -> None:
-    from covey.storage.tables import estimator_for  # Watching needs no scikit-learn.
+    from covey.neighbors.building import TREE_COLUMNS
+from covey.storage.tables import estimator_for  # Watching needs no scikit-learn.
 
     rng = np.random.default_rng(0)
     X = rng.random((3200, width)) / 4 + rng.integers(3, size=(3200, 1)) / 2
@@ -39,6 +46,9 @@ def warm_estimator(method: str, width: int, metric: str) -> None:
         for each in settings:
             model = estimator_for(method, each | {"metric": metric}).fit(rows)
             model.predict(rows[:9])
+    if metric != "precomputed" and width <= TREE_COLUMNS:  # Many rows are shared among threads.
+        many = np.resize(X, (_MANY_ROWS, width)) + rng.random((_MANY_ROWS, 1)) / 100
+        estimator_for(method, {"metric": metric} | _QUICK.get(method, {})).fit(many)
 
 
 @functools.cache
