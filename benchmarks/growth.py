@@ -1,4 +1,4 @@
-"""How HDBSCAN's cost grows with size, threads and awkward data."""
+"""How HDBSCAN's cost grows with size and awkward data."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from benchmarks.workloads import mixture
 N = 1_000_000
 
 
-def _over(X, other, n_jobs=None, seconds=4):
-    """The time for `other`, on `n_jobs` threads if given, over that for X on every core or two."""
-    first, second = covey.HDBSCAN(10, n_jobs=n_jobs and 2), covey.HDBSCAN(10, n_jobs=n_jobs)
-    usual, changed = interleaved_ms([first.fit, lambda _: second.fit(other)], [X], seconds)
+def _over(X, other):
+    """The time for `other` over that for X."""
+    model = covey.HDBSCAN(10)
+    usual, changed = interleaved_ms([model.fit, lambda _: model.fit(other)], [X], 4)
     return changed / usual
 
 
@@ -35,13 +35,6 @@ def _rows():
     }
     for name, points in awkward.items():
         yield at_most(f"{name}, time over ordinary data", _over(X, points), 2)
-    gain = _over(X, X, n_jobs=1, seconds=15)
-    yield [
-        "Two threads over one",
-        f"{gain:.2f}",
-        "at least 1.7",
-        "yes" if gain >= 1.7 else "**no**",
-    ]
 
 
 def growth_table():

@@ -69,6 +69,11 @@ def test_chunks_cover_the_range_once(count, work):
     assert [item for chunk in chunks for item in range(*chunk)] == list(range(count))
 
 
+def test_results_are_gathered_in_the_order_of_their_chunks():
+    chunks = pool.blocks(1000, 7)
+    assert pool.gather(lambda *chunk: chunk, chunks, 4) == chunks
+
+
 def test_pool_uses_as_many_threads_as_asked():
     together, seen = threading.Barrier(3, timeout=60), set()
 
@@ -234,7 +239,17 @@ def test_kernels_run_when_no_folder_is_writable(package_copy):
 def test_kernels_stay_within_their_arrays(tmp_path):
     names = (
         *("neighbors", "hdbscan", "dbscan", "kdvr", "peaks", "metrics", "after_the_fit"),
-        *("index", "ties", "branches", "mixed", "hard_inputs", "stream", "stream_twins", "monitor"),
+        *(
+            "index",
+            "many_cores",
+            "ties",
+            "branches",
+            "mixed",
+            "hard_inputs",
+            "stream",
+            "stream_twins",
+            "monitor",
+        ),
     )
     files = [str(next(Path(__file__).parents[1].glob(f"*/test_{name}.py"))) for name in names]
     arguments = ["-qx", "-p", "no:cacheprovider", "-m", "not slow", *files]

@@ -8,6 +8,10 @@ from hypothesis import strategies as st
 import covey
 from covey.hierarchy import skeleton
 from covey.methods.hdbscan import hdbscan
+from covey.neighbors.core import core_distances
+from covey.neighbors.kdtree import build_tree
+from covey.neighbors.metrics import euclidean
+from support import twins
 from support.samples import SHAPES, renumbered, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::covey.DataWarning")
@@ -40,6 +44,16 @@ def test_condensing_in_blocks_equals_condensing_at_once(shape, size, k, block, s
         found = hdbscan(X, size, k, n_jobs=3, **options)
     np.testing.assert_equal(described(found), described(expected))
     np.testing.assert_equal(found[:2], expected[:2])
+
+
+@pytest.mark.parametrize("dimension", [1, 3, 9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_tree_that_threads_built_finds_the_same_neighbours(shape, dimension):
+    X = sample(shape, 34_000 // dimension, dimension)
+    tree, probes = build_tree(X, euclidean(dimension), n_jobs=3), np.arange(0, len(X), 499)
+    assert np.array_equal(tree.points, X[tree.rows])
+    expected = np.sort(twins.squared_distances(tree.points[probes], X), axis=1)[:, 5]
+    assert np.array_equal(core_distances(tree, 6)[probes], expected)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

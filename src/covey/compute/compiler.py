@@ -31,7 +31,7 @@ type Kinds = tuple[types.Type, ...]
 # caller. Without fastmath a distance has the same bits wherever it is computed.
 _STRICT = {"nopython": True, "fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-# These passes serve closures, `with`, whole-array expressions and other things that kernels do without.
+# These passes serve closures, `with`, error reports and other things that kernels do without.
 _UNUSED_PASSES = {
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,

@@ -56,7 +56,7 @@ class Clustering:
 
     def by_tree(self, places: Array) -> tuple[Array, Array]:
         """Return the labels, and the people in the circle around each one, who counts too."""
-        tree, counts = build_tree(places.copy(), euclidean(2)), np.empty(len(places))
+        tree, counts = build_tree(places, euclidean(2)), np.empty(len(places))
         counts[tree.rows] = fold_within(tree, math.nextafter(_LOCAL_RADIUS_M**2, 2), Count(), None)
         if len(places) < self._min_size:
             return np.full(len(places), NOISE), counts

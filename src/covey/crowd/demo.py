@@ -9,14 +9,14 @@ from covey.compute.kernel import Array
 from covey.compute.rehearsal import rehearse
 from covey.crowd import simulator
 from covey.crowd.coverage import Coverage
-from covey.crowd.groups import Groups
-from covey.crowd.tracker import Tracker
-from covey.hierarchy.fused import rehearse_one_call
 from covey.crowd.detections import Detections
 from covey.crowd.events import Acknowledged, Event, FeedBack, FeedStale, OvercrowdingStart
+from covey.crowd.groups import Groups
 from covey.crowd.monitor import Monitor
 from covey.crowd.report import Report, blank_report
 from covey.crowd.site import Site
+from covey.crowd.tracker import Tracker
+from covey.hierarchy.fused import rehearse_one_call
 
 WIDTH, HEIGHT = 1920, 1080
 PLAN = Path(__file__).with_name("square.svg")

@@ -73,7 +73,7 @@ def _near_pairs(places: Array, packed: Array, serials: Array) -> tuple[Array, Ar
     keys, ends = np.empty(n * _NEIGHBORS, np.int64), np.empty((n * _NEIGHBORS, 2), np.int64)
     count = 0
     if n - np.count_nonzero(packed) > 1:
-        tree = build_tree(places.copy(), euclidean(2))
+        tree = build_tree(places, euclidean(2))
         lists = nearest(tree, min(_NEIGHBORS, n - 1))
         count = _list_pairs(*lists, tree.rows, packed, serials, np.empty(n, bool), keys, ends)
     order = keys[:count].argsort()

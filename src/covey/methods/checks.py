@@ -1,7 +1,8 @@
 """Checks on callers' data and settings. They run on every frame of a stream, so they are quick."""
 
+import functools
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,6 +65,20 @@ def copy_points(X: ArrayLike) -> Array:
 def finite_rows(points: Array) -> Array:
     finite = np.isfinite(points)
     return np.ones(len(points), bool) if finite.all() else np.asarray(finite.all(axis=1))
+
+
+def remembered[**Given, Checked](check: Callable[Given, Checked]) -> Callable[Given, Checked]:
+    """Check the same settings only once, since that would be a tenth of a small fit."""
+    known = functools.lru_cache(typed=True)(check)
+
+    @functools.wraps(check)
+    def recall(*settings: Given.args, **named: Given.kwargs) -> Checked:
+        try:
+            return known(*settings, **named)  # type: ignore[arg-type]
+        except TypeError:  # A setting cannot be hashed. The check says what is wrong with it.
+            return check(*settings, **named)
+
+    return recall
 
 
 def whole_number(name: str, value: object, least: int) -> int:

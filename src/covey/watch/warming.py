@@ -11,6 +11,7 @@ from covey.crowd import simulator
 from covey.crowd.detections import Detections
 from covey.crowd.monitor import Monitor
 from covey.errors import DataWarning
+from covey.neighbors.building import TREE_COLUMNS
 
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _SITE = simulator.SITE | {
@@ -30,8 +31,7 @@ _QUICK: dict[str, dict[str, Any]] = {
 
 
 def warm_estimator(method: str, width: int, metric: str) -> None:
-    from covey.neighbors.building import TREE_COLUMNS
-from covey.storage.tables import estimator_for  # Watching needs no scikit-learn.
+    from covey.storage.tables import estimator_for  # Watching needs no scikit-learn.
 
     rng = np.random.default_rng(0)
     X = rng.random((3200, width)) / 4 + rng.integers(3, size=(3200, 1)) / 2

@@ -181,9 +181,9 @@ def _extract_in_one_call(
     condensed, selection, borders, labels, probabilities = fused.extract_in_one_call(
         points, axes, edges, weights, rows, order, size, *parameters.criteria
     )
-    tree = CondensedTree._make((*condensed, NO_VALUES))
+    tree = CondensedTree(*condensed, NO_VALUES)
     clustering = FlatClustering(
-        linkage, parameters, size, tree, Selection._make(selection), Borders._make(borders)
+        linkage, parameters, size, tree, Selection(*selection), Borders(*borders)
     )
     return HDBSCANResult(labels, probabilities, clustering)
 

@@ -48,6 +48,7 @@ class SelectionParameters(NamedTuple):
         }
 
 
+@checks.remembered
 def selection_parameters(
     min_cluster_size: int | str = 5,
     cluster_selection_method: str = "eom",
@@ -99,6 +100,7 @@ def selection_parameters(
     )
 
 
+@checks.remembered
 def reachability_parameters(
     min_samples: int | None, alpha: float, algorithm: str, min_size: int = AUTO
 ) -> MutualReachability:
