@@ -181,7 +181,7 @@ def _extract_in_one_call(
     condensed, selection, borders, labels, probabilities = fused.extract_in_one_call(
         points, axes, edges, weights, rows, order, size, *parameters.criteria
     )
-    tree = CondensedTree(*condensed, NO_VALUES)
+    tree = CondensedTree._make((*condensed, NO_VALUES))
     clustering = FlatClustering(
         linkage, parameters, size, tree, Selection(*selection), Borders(*borders)
     )
