@@ -22,6 +22,8 @@ def test_a_ledger_is_a_dictionary_that_forgets(frames):
         known, rows, seen, others = ledger.recall(np.array(keys, np.int64), time - 2.0)
         assert known.tolist() == [key in twin for key in keys]
         assert list(zip(rows[:, 0], seen, strict=True)) == [twin.get(key, (0, 0)) for key in keys]
+        whole = ledger.whole_numbers(np.array(keys, np.int64), time - 2.0, 0, -1)
+        assert whole.tolist() == [twin.get(key, (-1,))[0] for key in keys]
         ledger.write(np.array(keys, np.int64), rows + 1, float(time), others)
         twin |= {key: (twin.get(key, (0, 0))[0] + 1, time) for key in keys}
         assert ledger.keys.tolist() == sorted(twin)

@@ -261,6 +261,7 @@ from covey.cli import main
 from covey.watch.source import Source
 
 def compiled():
+    gc.unfreeze()
     kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
     return {(each.__name__, str(kind)) for each in kernels for kind in each.signatures}
 

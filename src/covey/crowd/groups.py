@@ -57,7 +57,7 @@ class Groups(Stateful):
         self.pairs.write(keys, histories, time, parted)
 
         owners = np.where(known, rows[:, 1], NO_CLUSTER).astype(np.int64)
-        one, other = owners.take(ends).T
+        one, other = owners[ends[:, 0]], owners[ends[:, 1]]
         odds += _LOYALTY * ((one == other) & (one != NO_CLUSTER))
         labels = _gather(ends, np.where(may_join, odds, np.minimum(odds, 0)), len(known))
         found = self.identities.update(labels, owners, time)

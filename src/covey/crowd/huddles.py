@@ -25,15 +25,17 @@ def in_huddles(ends: Array, gaps: Array, n_people: int) -> Array:
     if np.count_nonzero(gaps < _RING_M) < 3:
         return accepted
     knots = np.arange(n_people)
-    _link(ends[gaps < _KNOT_M], knots)
+    _link(ends.compress(gaps < _KNOT_M, axis=0), knots)
     flatten(knots)
     sizes = np.bincount(knots, minlength=n_people)
-    n_close = np.bincount(knots[np.unique(ends[gaps < _CLOSE_M])], minlength=n_people)
+    has_close = np.zeros(n_people, bool)
+    has_close[ends.compress(gaps < _CLOSE_M, axis=0)] = True
+    n_close = np.bincount(knots[has_close], minlength=n_people)
     is_small = (sizes >= 3) & (sizes <= _MOST_PEOPLE) & (n_close == sizes)
+    one, other = knots[ends[:, 0]], knots[ends[:, 1]]
     for knot in np.flatnonzero(is_small):
-        is_member = knots[ends] == knot
-        is_inside = is_member.all(axis=1)
-        n_bystanders = len(np.unique(ends[is_member.any(axis=1)])) - sizes[knot]
+        is_inside, is_touching = (one == knot) & (other == knot), (one == knot) | (other == knot)
+        n_bystanders = len(set(ends[is_touching].ravel().tolist())) - sizes[knot]
         if n_bystanders < sizes[knot] and _has_ring(ends[is_inside], gaps[is_inside]):
             accepted |= is_inside
     return accepted

@@ -49,7 +49,7 @@ def are_proven(pairs: Array, odds: Array, ends: Array, n_people: int) -> Array:
     is_standing = np.empty(len(pairs), bool)
     _watch_walks(pairs, odds, is_standing)
     if len(standing := is_standing.nonzero()[0]):
-        is_huddled = in_huddles(ends[standing], pairs[standing, _GAP], n_people)
+        is_huddled = in_huddles(ends.take(standing, 0), pairs[standing, _GAP], n_people)
         pairs[standing[is_huddled], _IS_PROVEN] = 1
     return pairs[:, _IS_PROVEN] > 0
 
@@ -71,6 +71,7 @@ def _watch_walks(pairs: Array, odds: Array, is_standing: Array) -> None:
 def _observe(
     pairs: Array, elapsed: Array, ends: Array, tracks: Array, density: Array, signs: Array
 ) -> None:
+    last_elapsed, kept = 0.0, 1.0
     for index in range(len(pairs)):
         pair, one, other = pairs[index], tracks[ends[index, 0]], tracks[ends[index, 1]]
         dx, dy = other[X] - one[X], other[Y] - one[Y]
@@ -86,7 +87,9 @@ def _observe(
         )
         pair[_DVX] += short * (other[VX] - one[VX] - pair[_DVX])
         pair[_DVY] += short * (other[VY] - one[VY] - pair[_DVY])
-        kept, step = math.exp(-elapsed[index] / _LATELY_S), min(elapsed[index], 1.0)
+        if elapsed[index] != last_elapsed:  # Most pairs were last seen at the same time.
+            last_elapsed, kept = elapsed[index], math.exp(-elapsed[index] / _LATELY_S)
+        step = min(elapsed[index], 1.0)
         for axis in range(2):
             pair[_ONE_X + axis] = kept * pair[_ONE_X + axis] + step * one[VX + axis]
             pair[_OTHER_X + axis] = kept * pair[_OTHER_X + axis] + step * other[VX + axis]
