@@ -36,14 +36,11 @@ def flatten_range(first: int, last: int, parent: Array) -> None:
 
 @kernel
 def renumber(labels: Array, number: Array) -> None:
-    """Number clusters by their first row, in place. `number` gets each old label's new one.
-
-    `number` must not be empty.
-    """
+    """Number clusters by their first row, in place. `number` gets each old label's new one."""
     for label in range(len(number)):
         number[label] = NOISE
     count = 0
-    for row in range(len(labels)):
+    for row in range(len(labels) if len(number) else 0):
         # Noise is not a branch of its own, which would be mispredicted too often.
         is_noise = labels[row] == NOISE
         label = uint64(labels[row] + is_noise)
