@@ -55,9 +55,10 @@ def test_a_column_of_lists_is_found_among_others(command, tmp_path, kind):
 
 
 @pytest.mark.parametrize("write", [np.array_str, lambda row: str(row.tolist())])
-def test_lists_written_as_text_are_read(command, tmp_path, write):
+@pytest.mark.parametrize("other", [RNG.random(240), ["a short text"] * 240])
+def test_lists_written_as_text_are_read(command, tmp_path, write, other):
     cells = [write(row) for row in X.astype(float)]
-    frame = pl.DataFrame({"stars": RNG.random(240), "v": [None, *cells[1:]]})
+    frame = pl.DataFrame({"other": other, "v": [None, *cells[1:]]})
     frame.write_csv(path := tmp_path / "a.csv")
     command("cluster", path, "-o", tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv")["cluster"].to_list() == [-1, *covey.cluster(X[1:])]

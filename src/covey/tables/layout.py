@@ -18,6 +18,7 @@ SAMPLE_LINES = 200
 SEPARATORS = ",;\t| "
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|[kcm]?m|px|m?s|sec|deg|°c?|k?g|%|m/s|eur|usd|units?|-|")
 _QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])"(?:[^"]++|"")*+"(?![^,;|\t\r\n])')
+_LONG_LIST = re.compile(r"\[ *+(?:[-+.\deE]++[ ,]++){15,}+[-+.\deE]*+\]")
 
 
 class Layout(NamedTuple):
@@ -30,7 +31,8 @@ class Layout(NamedTuple):
 
 def find_layout(lines: list[str], separators: str) -> Layout:
     """Work out the layout from a file's first lines."""
-    lines = _whole_records(lines)
+    # A long list is one numeric cell, whatever parts its numbers.
+    lines = [_LONG_LIST.sub("0", line) for line in _whole_records(lines)]
     comments = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
     separator = _find_separator(lines[comments:], separators)
     rows = [_split(line, separator) for line in lines[comments:]]
