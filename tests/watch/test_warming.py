@@ -9,6 +9,8 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
@@ -95,6 +97,19 @@ def watch_everything():
         covey.Monitor(units=units).update(rng.uniform(0, 300, (40_000, 2)), 0)
 
 
+def find_crowds():
+    """The network is replaced by one that sees far and near heads all over each picture."""
+    rng = np.random.default_rng(0)
+
+    def run(_, inputs):
+        cells = np.array(inputs["picture"].shape[:2]) // 4
+        return np.float32(rng.random(cells) ** 8), np.float32(rng.uniform(4, 30, cells // 2))
+
+    with mock.patch("covey.vision.heads._network", lambda: SimpleNamespace(run=run)):
+        for side in 40, 300, 2000:
+            assert len(covey.find_heads(np.zeros((side, side, 3), np.uint8)))
+
+
 def test_no_frame_reaches_a_kernel_that_warming_has_not():
     """It needs a process of its own, in which no other test has run a kernel."""
     paths = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
@@ -107,7 +122,9 @@ def test_no_frame_reaches_a_kernel_that_warming_has_not():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     warm_monitor()
+    covey.find_heads(np.zeros((64, 64, 3), np.uint8))  # As each camera does before it opens.
     warmed = signatures()
     watch_everything()
+    find_crowds()
     assert len(warmed) > 30
     assert signatures() == warmed, "\n".join(map(str, signatures() - warmed))

@@ -29,7 +29,8 @@ def points_of(expected: Array) -> Array:
     weights, width = padded.ravel(), padded.shape[1]
     cells, parents = np.flatnonzero(weights), np.arange(len(weights))
     _climb(weights, width, cells, parents)
-    masses = np.bincount(parents[cells], weights[cells], len(weights))
+    # With no cells NumPy gives integers, for which the kernels would compile again.
+    masses = np.bincount(parents[cells], weights[cells], len(weights)).astype(float)
     saddles, heights = np.empty((2 * len(cells), 2), np.int64), np.empty(2 * len(cells))
     count = _list_saddles(weights, width, cells, parents, saddles, heights)
     _join(saddles, stable_order(1 / heights[:count], 1), cells, masses, parents)
