@@ -7,6 +7,7 @@ import argparse
 import math
 import os
 import time
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -21,9 +22,9 @@ from training.crops import Crops
 from training.export import export
 from training.network import HeadFinder
 
-BATCH = 64
-BACKBONE_RATE, PYRAMID_RATE = 6e-4, 2e-3
-SAVE_EVERY = 2000
+BATCH = 8
+BACKBONE_RATE, PYRAMID_RATE = 2.5e-4, 2e-3
+SAVE_EVERY = 1000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -33,11 +34,11 @@ def loss_of(logits, log_sizes, density, true_log_sizes, size_weights):
     placing = (found - density * found.log()).sum(dim=(1, 2, 3))
     counting = sum(
         functional.avg_pool2d(found - density, side, divisor_override=1).abs().sum(dim=(1, 2, 3))
-        for side in (8, 24, 96)
+        for side in (8, 16, 64)
     )
     sizing = ((log_sizes - true_log_sizes).abs() * size_weights).sum(dim=(1, 2, 3))
     # Without this weight, the crops with a thousand heads would drown those with three.
-    weight = (density.sum(dim=(1, 2, 3)) + 16) ** -0.5
+    weight = (density.sum(dim=(1, 2, 3)) + 8) ** -0.5
     return (weight * (placing + 0.35 * counting + 0.15 * sizing)).mean()
 
 
@@ -46,7 +47,6 @@ def as_input(pictures):
 
 
 @torch.no_grad()
-@torch.backends.cudnn.flags(enabled=True, benchmark=False)
 def count_error(network, examples):
     errors = []
     for picture, heads in examples:
@@ -74,11 +74,11 @@ def batches_of(parts, cut_outs, seed):
 def train(parts, steps, minutes, checkpoint, output):
     torch.manual_seed(0)
     network = HeadFinder().to(DEVICE, memory_format=torch.channels_last)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.996), use_buffers=True)
     average.eval()
     trained = [(n.startswith("backbone"), p) for n, p in network.named_parameters()]
     groups = [{"params": [p for old, p in trained if old == kind]} for kind in (True, False)]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.03, fused=True)
     saved, first, spent = {"network": network, "average": average, "optimizer": optimizer}, 0, 0
     if checkpoint.exists():
         state = torch.load(checkpoint)
@@ -91,18 +91,18 @@ def train(parts, steps, minutes, checkpoint, output):
     for step, (pictures, *targets) in enumerate(batches, first + 1):
         spent = (time.monotonic() - started) / 60
         progress = min(max(step / steps, spent / minutes), 1)
-        share = min(step / 400, 1, (1 - progress) / 0.7 + 0.01)
+        share = min(step / 150, 1, (1 - progress) / 0.75 + 0.005)
         for group, rate in zip(optimizer.param_groups, (BACKBONE_RATE, PYRAMID_RATE), strict=True):
             group["lr"] = rate * share
-        with torch.autocast(DEVICE, torch.bfloat16):
-            outputs = network(as_input(pictures))
+        # The last fifth trains under fixed statistics, as the network will be used.
+        network.train(progress < 0.8)
+        outputs = network(as_input(pictures))
         loss = loss_of(*outputs, *(target.to(DEVICE, non_blocking=True) for target in targets))
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 30.0)
         optimizer.step()
-        if step % 4 == 0:
-            average.update_parameters(network)
+        average.update_parameters(network)
         losses.append(loss.detach())
         if step % SAVE_EVERY == 0 or progress == 1:
             state = {name: part.state_dict() for name, part in saved.items()}
@@ -112,7 +112,8 @@ def train(parts, steps, minutes, checkpoint, output):
             print(f"step {step}, {spent:.1f} min: loss {mean:.3f}, errors", *errors, flush=True)
             losses.clear()
         if progress == 1:
-            return export(average.module, pictures.numpy(), output)
+            samples = np.concatenate([batch[0] for batch in islice(batches, 8)])
+            return export(average.module, samples, output)
 
 
 def main():
@@ -123,7 +124,7 @@ def main():
     parser.add_argument("--checkpoint", type=Path, default=Path("heads.pt"))
     parser.add_argument("--output", type=Path, default=Path("src/covey/vision/heads.onnx"))
     cv2.setNumThreads(0)
-    torch.backends.cudnn.benchmark = True
+    torch.set_flush_denormal(True)
     train(**vars(parser.parse_args()))
 
 

@@ -8,7 +8,7 @@ from training import drawings, passers_by
 from training.network import CELL
 from training.photographs import Example
 
-SIDE = 384
+SIDE = 256
 CELLS = SIDE // CELL
 SHARES = {
     "a": 0.35,

@@ -36,7 +36,7 @@ def export(network, pictures, path):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         exact = Path(folder) / "exact.onnx"
         torch.onnx.export(
-            Shipped(copy.deepcopy(network)).cpu().eval(),
+            Shipped(copy.deepcopy(network)).cpu().eval().requires_grad_(False),
             torch.zeros(64, 64, 3, dtype=torch.uint8),
             exact,
             input_names=["picture"],

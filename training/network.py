@@ -4,12 +4,12 @@ The backbone has only convolutions and ReLU. With no global pooling, a part of a
 same answer alone as in the whole, so training on crops carries over to pictures of any size.
 """
 
-import timm
 import torch
 from torch import nn
 from torch.nn import functional
 
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+from training import backbone
+
 CELL = 4  # The side in pixels of a cell of the density map.
 WIDTH = 64
 MEAN, DEVIATION = 114.0, 57.6  # Of ImageNet's pixels. One value for all colours is quicker.
@@ -36,9 +36,7 @@ class HeadFinder(nn.Module):
 
     def __init__(self):
         super().__init__()
-        classifier = timm.create_model(BACKBONE, pretrained=True, drop_path_rate=0.1)
-        self.backbone = nn.ModuleList(classifier.blocks[:4])
-        self.backbone_stem = nn.Sequential(classifier.conv_stem, classifier.bn1)
+        self.backbone = nn.ModuleList(backbone.stages())
         self.from_32, self.from_16 = layer(128, 96, 1), layer(96, 96, 1)
         self.from_8, self.from_4 = layer(64, WIDTH, 1), layer(32, WIDTH, 2, stride=2)
         self.mix_16 = nn.Sequential(layer(96, 96, 3), layer(96, WIDTH, 3))
@@ -48,14 +46,15 @@ class HeadFinder(nn.Module):
         self.output.bias.data = torch.tensor([-5.0] * 4 + [2.5])
 
     def forward(self, picture):
-        x, features = self.backbone_stem((picture - MEAN) * (1 / DEVIATION)), []
+        x, features = (picture - MEAN) * (1 / DEVIATION), []
         for stage in self.backbone:
             x = stage(x)
             features.append(x)
         at_4, at_8, at_16, at_32 = features
         x = self.mix_16(self.from_16(at_16) + doubled(self.from_32(at_32)))
         x = self.mix_8(self.from_8(at_8) + self.from_4(at_4) + doubled(x))
-        # Counts add up thousands of cells, which needs more precision than bfloat16 has.
-        with torch.autocast(x.device.type, enabled=False):
-            x = self.output(x.float())
+        x = self.output(x)
+        if x.requires_grad:
+            # Gradients in another memory layout would slow every layer below.
+            x.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
         return functional.pixel_shuffle(x[:, :4], 2), x[:, 4:]
