@@ -1,6 +1,7 @@
 """How well `KDVR()` finds known clusters, and whether its weights are overfitted."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 from sklearn.cluster import HDBSCAN
@@ -9,14 +10,14 @@ import covey
 from benchmarks.labelled import FAMILIES, STRUCTURELESS, embedding_sets, generated_set, public_sets
 from benchmarks.timing import publish
 from covey.estimators.scores import scores
-from covey.methods.kdvr import choice
+from covey.methods.kdvr import candidates, choice
 
 # The rule was tuned on seeds 0 to 5.
 FRESH_SEEDS = range(200, 212)
 UCI = "cancer ecoli other_iris pendigits seeds vote vowel wbc wdbc wine zoo".split()  # noqa: SIM905
 WEIGHT_GRID = [
     np.array([1.0, *weights])
-    for weights in itertools.product((2.5, 4, 6), (0.35, 1), (0.5, 0.85, 1.3))
+    for weights in itertools.product((2.5, 4, 6), (0.35, 1), (0.5, 1, 1.3))
 ]
 
 
@@ -26,15 +27,17 @@ def _ari(model, X, classes):
 
 def _ari_by_weights(X, classes):
     """The score that each point of the grid would give in place of `choice.WEIGHTS`."""
-    usual = choice.WEIGHTS.copy()
-    try:
-        found = []
+    found, kept = [], []
+
+    def propose_once(*arguments):
+        kept[:] = kept or candidates.propose(*arguments)
+        return kept
+
+    with mock.patch("covey.methods.kdvr.propose", propose_once):
         for weights in WEIGHT_GRID:
-            choice.WEIGHTS[:] = weights
-            found.append(_ari(covey.KDVR(), X, classes))
-        return found
-    finally:
-        choice.WEIGHTS[:] = usual
+            with mock.patch.object(choice, "WEIGHTS", weights):
+                found.append(_ari(covey.KDVR(), X, classes))
+    return found
 
 
 def _public_rows(models):

@@ -238,18 +238,9 @@ def test_kernels_run_when_no_folder_is_writable(package_copy):
 @pytest.mark.slow
 def test_kernels_stay_within_their_arrays(tmp_path):
     names = (
-        *("neighbors", "hdbscan", "dbscan", "kdvr", "peaks", "metrics", "after_the_fit"),
-        *(
-            "index",
-            "many_cores",
-            "ties",
-            "branches",
-            "mixed",
-            "hard_inputs",
-            "stream",
-            "stream_twins",
-            "monitor",
-        ),
+        *("neighbors", "hdbscan", "dbscan", "kdvr", "peaks", "metrics", "after_the_fit", "index"),
+        *("many_cores", "ties", "branches", "mixed", "hard_inputs", "stream", "stream_twins"),
+        *("monitor", "tiles", "clustering", "alerts"),
     )
     files = [str(next(Path(__file__).parents[1].glob(f"*/test_{name}.py"))) for name in names]
     arguments = ["-qx", "-p", "no:cacheprovider", "-m", "not slow", *files]

@@ -16,7 +16,7 @@ from covey.methods.kdvr.candidates import Candidate, intrinsic_dimension, n_colu
 from covey.neighbors.index import Index, Neighbors
 
 # Of agreement with the valleys, agreement with the communities, modularity and depth.
-WEIGHTS = np.array([1.0, 4.0, 0.35, 0.85])
+WEIGHTS = np.array([1.0, 4.0, 0.35, 1.0])
 _BLOCK = 4096  # An approximate index reads its points only as they are needed.
 # Partitions are compared on a sixth of the points, within these bounds.
 _LEAST_SAMPLE, _MOST_SAMPLE = 1000, 12_000

@@ -49,7 +49,8 @@ def dithered(index: Index, lists: Neighbors, n_jobs: int | None) -> Index | None
         room[places.rows] = metric.expand(places.core_distances(4, n_jobs))
         room = room[which.ravel(), None]
         steps = np.maximum(steps, room / (1 if is_on_sphere else len(steps) ** 0.5)) * (steps > 0)
-    points += np.random.default_rng(0).uniform(-0.5, 0.5, points.shape) * steps
+    # Drawing by row keeps the result apart from how the tree happens to order its points.
+    points += np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)[index.rows] * steps
     if is_on_sphere:
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     return TreeIndex(Coordinates(points, index.metric), n_jobs)
