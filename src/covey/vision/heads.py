@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 # The network takes sides that are multiples of its stride, and answers in cells of 4 x 4 pixels.
 _STRIDE, _CELL = 32, 4
-# Its loss makes it shy of heads that are half hidden, so it counts a little low.
-_GAIN = np.float32(1.05)
+# Its loss makes it shy of half-hidden heads, and rounding to bytes loses more, so it counts low.
+_GAIN = np.float32(1.1)
 _MOST_PIXELS = 40_000_000
 # Near heads are found in a copy of the picture that is shrunk by this much, and so on down to this
 # side. A copy takes over for the heads that are this many pixels wide in it.
