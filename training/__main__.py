@@ -22,7 +22,7 @@ from training.crops import Crops
 from training.export import export
 from training.network import HeadFinder
 
-BATCH = 8
+BATCH = 4
 BACKBONE_RATE, PYRAMID_RATE = 2.5e-4, 2e-3
 SAVE_EVERY = 1000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -34,11 +34,11 @@ def loss_of(logits, log_sizes, density, true_log_sizes, size_weights):
     placing = (found - density * found.log()).sum(dim=(1, 2, 3))
     counting = sum(
         functional.avg_pool2d(found - density, side, divisor_override=1).abs().sum(dim=(1, 2, 3))
-        for side in (8, 16, 64)
+        for side in (8, 32, 128)
     )
     sizing = ((log_sizes - true_log_sizes).abs() * size_weights).sum(dim=(1, 2, 3))
     # Without this weight, the crops with a thousand heads would drown those with three.
-    weight = (density.sum(dim=(1, 2, 3)) + 8) ** -0.5
+    weight = (density.sum(dim=(1, 2, 3)) + 24) ** -0.5
     return (weight * (placing + 0.35 * counting + 0.15 * sizing)).mean()
 
 
@@ -112,7 +112,7 @@ def train(parts, steps, minutes, checkpoint, output):
             print(f"step {step}, {spent:.1f} min: loss {mean:.3f}, errors", *errors, flush=True)
             losses.clear()
         if progress == 1:
-            samples = np.concatenate([batch[0] for batch in islice(batches, 8)])
+            samples = np.concatenate([batch[0] for batch in islice(batches, 12)])
             return export(average.module, samples, output)
 
 

@@ -8,7 +8,8 @@ from training import drawings, passers_by
 from training.network import CELL
 from training.photographs import Example
 
-SIDE = 256
+# In a smaller crop, every deep feature sees the padding, and whole pictures then go wrong.
+SIDE = 512
 CELLS = SIDE // CELL
 SHARES = {
     "a": 0.35,
@@ -17,7 +18,8 @@ SHARES = {
     "hats": 0.06,
     "above": 0.03,
     "ceiling": 0.05,
-    "empty": 0.11,
+    "empty": 0.09,
+    "blank": 0.02,
 }
 # A drawn scene is replaced after this many crops, on average.
 REDRAW = {"open": 15, "hats": 20, "above": 40, "ceiling": 30, "empty": 6}
@@ -65,6 +67,9 @@ class Crops(IterableDataset):
     def crop(self):
         rng = self.rng
         kind = rng.choice(list(SHARES), p=list(SHARES.values()))
+        if kind == "blank":
+            blank = np.full((SIDE, SIDE, 3), drawings.any_colour(rng) * rng.integers(2), np.uint8)
+            return spoil(rng, blank), *targets(np.empty((0, 3)))
         if kind == "open":
             example, harsh = self.drawing(kind), rng.random() < 0.7
             scale, angle = np.exp(rng.uniform(-0.3, 0.3)), rng.normal(0, 6)

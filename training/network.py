@@ -1,7 +1,7 @@
 """The head finder's network: MobileNetV4-Conv-Small under a small feature pyramid.
 
-The backbone has only convolutions and ReLU. With no global pooling, a part of a picture gives the
-same answer alone as in the whole, so training on crops carries over to pictures of any size.
+The backbone has only convolutions and ReLU. With no global pooling, training on large crops
+carries over to pictures of any size.
 """
 
 import torch
