@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 import covey
 from benchmarks import chart
 from benchmarks.rust_peer import RustHDBSCAN
@@ -84,6 +86,7 @@ def _beside_the_peers(table, chosen):
         for name, (size, target) in chosen.items():
             if (inputs := INPUTS[name]())[0] is None:
                 continue
+            inputs = list(map(np.ascontiguousarray, inputs))  # fast_hdbscan takes no other layout.
             theirs = [fit_ms(make, inputs) for make in _peers(size, *inputs[0].shape).values()]
             ours = fit_ms(partial(covey.HDBSCAN, size), inputs)
             ratio = min(filter(None, theirs)) / ours
