@@ -105,7 +105,7 @@ def find_crowds():
         cells = np.array(inputs["picture"].shape[:2]) // 4
         return np.float32(rng.random(cells) ** 8), np.float32(rng.uniform(4, 30, cells // 2))
 
-    with mock.patch("covey.vision.heads._network", lambda: SimpleNamespace(run=run)):
+    with mock.patch("covey.vision.heads._network", return_value=SimpleNamespace(run=run)):
         for side in 40, 300, 2000:
             assert len(covey.find_heads(np.zeros((side, side, 3), np.uint8)))
 
