@@ -10,6 +10,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,7 +32,10 @@ def rehearse(steps: Callable[[], object], n_jobs: int | None = None) -> None:
     # In a frozen or embedded program, `sys.executable` is that program.
     if thread_count(n_jobs) > 1 and Path(sys.executable or "").name.lower().startswith("python"):
         with contextlib.suppress(OSError):
-            atexit.register(_end, _start(steps))
+            process = _start(steps)
+            atexit.register(process.kill)
+            # A process that nobody waits for would linger as a zombie.
+            threading.Thread(target=process.wait, daemon=True).start()
 
 
 def _start(steps: Callable[[], object]) -> subprocess.Popen[bytes]:
@@ -45,8 +49,3 @@ def _start(steps: Callable[[], object]) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    process.kill()
-    process.wait()
